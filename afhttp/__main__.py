@@ -1,0 +1,3 @@
+from afhttp.launcher import main
+
+main()

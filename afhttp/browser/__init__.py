@@ -1,0 +1,1 @@
+"""The browser path: finding and launching a browser, its tabs, and knowing when a page is done."""

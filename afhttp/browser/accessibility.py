@@ -1,0 +1,63 @@
+"""Roles and names as the browser computes them, and the refs that stand for elements."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from afhttp.browser.connection import Session
+from afhttp.browser.frames import Frame
+from afhttp.protocol.errors import AfhttpError
+
+_TIMEOUT_S = 5.0
+
+
+@dataclass
+class Accessible:
+    role: str = "generic"
+    name: str = ""
+    properties: dict[str, Any] = field(default_factory=dict)
+
+
+async def describe(session: Session, backend_ids: Iterable[int]) -> dict[int, Accessible]:
+    """Asking node by node is several times faster than taking the whole tree, most of which is text."""
+    session.post("Accessibility.enable")
+    try:
+        replies = {
+            backend_id: session.send("Accessibility.getPartialAXTree", backendNodeId=backend_id, fetchRelatives=False)
+            for backend_id in backend_ids
+        }
+        described = {}
+        for backend_id, reply in replies.items():
+            with contextlib.suppress(AfhttpError):  # It left the page after the snapshot.
+                described[backend_id] = _accessible((await reply)["nodes"][0])
+        return described
+    finally:
+        session.post("Accessibility.disable")
+
+
+def _accessible(node: dict[str, Any]) -> Accessible:
+    properties = {item["name"]: item["value"].get("value") for item in node.get("properties", ())}
+    role = node.get("role", {}).get("value", "none")
+    return Accessible("generic" if role == "none" else role.lower(), node.get("name", {}).get("value", ""), properties)
+
+
+async def describe_dom(session: Session) -> bytes | None:
+    """The true tree, of which a snapshot has only the composed form. Chromium refuses one that is very deep."""
+    with contextlib.suppress(AfhttpError, TimeoutError):
+        async with asyncio.timeout(_TIMEOUT_S):
+            document = await session.send("Runtime.evaluate", expression="document", objectGroup="afhttp")
+            handle = document["result"]["objectId"]
+            return await session.send_raw("DOM.describeNode", objectId=handle, depth=-1, pierce=True)
+    return None
+
+
+class Refs:
+    """A ref names one element for as long as that element lives, and its number is never used again."""
+
+    def __init__(self) -> None:
+        self._by_element: dict[tuple[str, str, int], str] = {}
+
+    def of(self, frame: Frame, backend_id: int) -> str:
+        return self._by_element.setdefault((frame.id, frame.loader_id, backend_id), f"e{len(self._by_element) + 1}")

@@ -1,0 +1,145 @@
+"""The Chrome DevTools Protocol over one stream of NUL-terminated messages."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import orjson
+
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.snapshots import decode_message
+
+log = logging.getLogger(__name__)
+Params = dict[str, Any]
+_METHOD_NOT_FOUND = -32601
+
+
+class _Call(NamedTuple):
+    method: str
+    session: "Session"
+    reply: asyncio.Future[Any]
+    raw: bool
+
+
+class Session:
+    """One target's end of the connection. A command is sent when it is called, so several can be in flight."""
+
+    def __init__(self, connection: "Connection", session_id: str | None) -> None:
+        self.connection = connection
+        self.id = session_id
+        self.on_event: Callable[[Session, str, Params], None] = lambda *_: None
+        self.ended: AfhttpError | None = None
+        self.on_end: Callable[[], None] = lambda: None
+
+    def send(self, method: str, /, **params: Any) -> asyncio.Future[Params]:
+        return self.connection.call(self, method, params, raw=False)
+
+    def send_raw(self, method: str, /, **params: Any) -> asyncio.Future[bytes]:
+        """Like `send`, for a reply that may be too large to decode on the event loop."""
+        return self.connection.call(self, method, params, raw=True)
+
+    def post(self, method: str, /, **params: Any) -> None:
+        """Send a command whose outcome does not matter."""
+        if not self.ended:
+            self.connection.write(self, method, params)
+
+    def end(self, error: AfhttpError) -> None:
+        if not self.ended:
+            self.ended = error
+            self.connection.forget(self)
+            self.on_end()
+
+
+class Connection(asyncio.Protocol):
+    def __init__(self) -> None:
+        self.root = Session(self, None)
+        self._sessions: dict[str | None, Session] = {None: self.root}
+        self._calls: dict[int, _Call] = {}
+        self._last_id = 0
+        self._partial: list[bytes] = []
+        self._transport: asyncio.WriteTransport
+
+    def session(self, session_id: str) -> Session:
+        return self._sessions.setdefault(session_id, Session(self, session_id))
+
+    def write(self, session: Session, method: str, params: Params) -> int:
+        self._last_id += 1
+        message = {"id": self._last_id, "method": method, "params": params}
+        if session.id:
+            message["sessionId"] = session.id
+        self._transport.write(orjson.dumps(message) + b"\0")
+        return self._last_id
+
+    def call(self, session: Session, method: str, params: Params, raw: bool) -> asyncio.Future[Any]:
+        reply = asyncio.get_running_loop().create_future()
+        if session.ended:
+            _fail(reply, session.ended)
+        else:
+            self._calls[self.write(session, method, params)] = _Call(method, session, reply, raw)
+        return reply
+
+    def forget(self, session: Session) -> None:
+        assert session.ended
+        self._sessions.pop(session.id, None)
+        for call_id in [call_id for call_id, call in self._calls.items() if call.session is session]:
+            _fail(self._calls.pop(call_id).reply, session.ended)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = transport  # type: ignore[assignment]
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        for session in list(self._sessions.values()):
+            session.end(AfhttpError("cdp_unavailable", "the browser exited"))
+
+    def data_received(self, data: bytes) -> None:
+        *complete, rest = data.split(b"\0")
+        if complete:
+            complete[0] = b"".join([*self._partial, complete[0]])
+            self._partial.clear()
+        self._partial.append(rest)
+        for message in complete:
+            try:
+                self._receive(message)
+            except Exception:  # One odd event must not take down every tab of the browser.
+                log.exception("a CDP message could not be handled")
+
+    def _receive(self, message: bytes) -> None:
+        if message.startswith(b'{"id":'):
+            call_id, _, rest = message[6:40].partition(b",")
+            call = self._calls.get(int(call_id))
+            if call is None:
+                return
+            if call.raw and rest.startswith(b'"result"'):
+                del self._calls[int(call_id)]
+                if not call.reply.done():
+                    call.reply.set_result(message)
+                return
+        decoded = decode_message(message)
+        if "id" in decoded:
+            self._answer(decoded, message)
+            return
+        method, params = decoded["method"], decoded.get("params", {})
+        if method == "Target.detachedFromTarget" and (detached := self._sessions.get(params["sessionId"])):
+            detached.end(AfhttpError("tab_crashed", "the tab was closed"))
+        if session := self._sessions.get(decoded.get("sessionId")):
+            session.on_event(session, method, params)
+
+    def _answer(self, decoded: Params, message: bytes) -> None:
+        call = self._calls.pop(decoded["id"], None)
+        if call is None or call.reply.done():
+            return
+        if error := decoded.get("error"):
+            code = "backend_unsupported" if error["code"] == _METHOD_NOT_FOUND else "cdp_error"
+            _fail(call.reply, AfhttpError(code, f"{call.method}: {error['message']}"))
+        else:
+            call.reply.set_result(message if call.raw else decoded.get("result", {}))
+
+
+def _fail(reply: asyncio.Future[Any], error: AfhttpError) -> None:
+    if not reply.done():
+        reply.set_exception(AfhttpError(error.code, error.message, error.hint))
+        reply.exception()  # Of several commands in flight, only the first failure is awaited.

@@ -1,0 +1,137 @@
+"""A tab's frames, whichever process each lives in, and what each is navigating to."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from afhttp.browser.connection import Params, Session
+from afhttp.protocol.urls import BLANK
+
+
+@dataclass(eq=False)
+class Frame:
+    id: str
+    session: Session
+    parent: "Frame | None" = None
+    url: str = BLANK
+    loader_id: str = ""
+    context_id: int | None = None
+    """Its main world, while it has one."""
+    error_page: bool = False
+    parsed: bool = False
+    loaded: bool = False
+    leaving_since: float | None = None
+    """Set from the request for a navigation until it commits or is dropped."""
+    refresh: tuple[float, str] | None = None
+    """When, and to where, a meta refresh is due."""
+
+
+class Frames:
+    def __init__(self, main: Frame, changed: Callable[[], None], replaced: Callable[[Frame], None]) -> None:
+        self.main = main
+        self.by_id = {main.id: main}
+        self.version = 0
+        """Goes up when the main document starts to be replaced, and again when it has been."""
+        self.commits = 0
+        self._changed = changed
+        self._replaced = replaced
+        self.handlers = {
+            "Page.frameAttached": self._attached,
+            "Page.frameDetached": self._detached,
+            "Page.frameRequestedNavigation": self._leaving,
+            "Page.frameStartedNavigating": self._leaving,
+            "Page.frameNavigated": self._navigated,
+            "Page.navigatedWithinDocument": self._moved,
+            "Page.frameStoppedLoading": self._stopped,
+            "Page.frameScheduledNavigation": self._scheduled,
+            "Page.frameClearedScheduledNavigation": self._unscheduled,
+            "Page.domContentEventFired": self._parsed,
+            "Page.loadEventFired": self._loaded,
+            "Runtime.executionContextCreated": self._context_created,
+            "Runtime.executionContextsCleared": self._contexts_cleared,
+        }
+
+    def adopt(self, frame_id: str, session: Session, parent_id: str | None) -> Frame:
+        frame = self.by_id.setdefault(frame_id, Frame(frame_id, session, self.by_id.get(parent_id or "", self.main)))
+        if frame.session is not session:
+            frame.session, frame.context_id = session, None
+        return frame
+
+    def stay(self, frame_id: str | None) -> None:
+        """A navigation came to nothing: it was a download, a 204, or cancelled."""
+        if frame := self.by_id.get(frame_id or ""):
+            frame.leaving_since = None
+            self._changed()
+
+    def _attached(self, session: Session, params: Params) -> None:
+        self.adopt(params["frameId"], session, params["parentFrameId"])
+
+    def _detached(self, _: Session, params: Params) -> None:
+        if params.get("reason") != "swap" and (frame := self.by_id.pop(params["frameId"], None)):
+            self._remove_children(frame)
+            self._replaced(frame)
+            self._changed()
+
+    def _remove_children(self, frame: Frame) -> None:
+        for child in [child for child in self.by_id.values() if child.parent is frame]:
+            del self.by_id[child.id]
+            self._remove_children(child)
+            self._replaced(child)
+
+    def _leaving(self, _: Session, params: Params) -> None:
+        elsewhere = params.get("disposition", "currentTab") != "currentTab"
+        same_document = "amedocument" in params.get("navigationType", "").lower()
+        if (frame := self.by_id.get(params["frameId"])) and not elsewhere and not same_document:
+            if params["url"].startswith(("http", "about:", "file:", "data:", "blob:")):  # Not mailto: or an app's.
+                frame.leaving_since = time.monotonic()
+                self.version += frame is self.main
+                self._changed()
+
+    def _navigated(self, session: Session, params: Params) -> None:
+        fields = params["frame"]
+        frame = self.adopt(fields["id"], session, fields.get("parentId"))
+        frame.url = fields.get("unreachableUrl") or fields["url"] + fields.get("urlFragment", "")
+        frame.loader_id, frame.error_page = fields["loaderId"], "unreachableUrl" in fields
+        frame.leaving_since = frame.refresh = None
+        frame.parsed = frame.loaded = False
+        self._remove_children(frame)
+        if frame is self.main:
+            self.version += 1
+            self.commits += 1
+        self._replaced(frame)
+        self._changed()
+
+    def _moved(self, _: Session, params: Params) -> None:
+        if frame := self.by_id.get(params["frameId"]):
+            frame.url = params["url"]
+            self.stay(frame.id)
+
+    def _stopped(self, _: Session, params: Params) -> None:
+        self.stay(params["frameId"])
+
+    def _scheduled(self, _: Session, params: Params) -> None:
+        if params["reason"] in ("metaTagRefresh", "httpHeaderRefresh") and (frame := self.by_id.get(params["frameId"])):
+            frame.refresh = (time.monotonic() + params["delay"], params["url"])
+
+    def _unscheduled(self, _: Session, params: Params) -> None:
+        if (frame := self.by_id.get(params["frameId"])) and frame.refresh and frame.refresh[0] < time.monotonic() + 0.1:
+            frame.refresh = None
+
+    def _parsed(self, session: Session, _: Params) -> None:
+        self.main.parsed |= session is self.main.session
+        self._changed()
+
+    def _loaded(self, session: Session, _: Params) -> None:
+        self.main.loaded |= session is self.main.session
+        self._changed()
+
+    def _context_created(self, session: Session, params: Params) -> None:
+        details = params["context"].get("auxData", {})
+        if details.get("isDefault") and (frame := self.by_id.get(details["frameId"])):
+            frame.session, frame.context_id = session, params["context"]["id"]
+            self._changed()
+
+    def _contexts_cleared(self, session: Session, _: Params) -> None:
+        for frame in self.by_id.values():
+            if frame.session is session:
+                frame.context_id = None

@@ -1,0 +1,114 @@
+"""The request policy, asked before each request that the browser is about to send."""
+
+import asyncio
+import base64
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from afhttp.browser.connection import Params, Session
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.traffic import HopPolicy, Request, Response
+
+_NOT_REPLAYED = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
+
+
+@dataclass
+class Rules:
+    policy: HopPolicy
+    every_request: bool = False
+    """Otherwise only documents are stopped, which is all that the default policy judges."""
+    proxy_login: Callable[[str], tuple[str, str] | None] = lambda _: None
+
+
+@dataclass
+class Interceptor:
+    main_frame: str
+    rules: Rules | None = None
+    opening: Request | Response | None = None
+    """What the next navigation sends in place of a plain GET, or gets in place of sending anything."""
+    refused: dict[str, AfhttpError] = field(default_factory=dict)
+    """By CDP request id."""
+    _answered: set[str] = field(default_factory=set)
+    _lookups: set[asyncio.Task[None]] = field(default_factory=set)
+
+    @property
+    def handlers(self) -> dict[str, Callable[[Session, Params], None]]:
+        return {"Fetch.requestPaused": self._paused, "Fetch.authRequired": self._challenged}
+
+    def enable(self, session: Session) -> None:
+        pattern = {} if self.rules and self.rules.every_request else {"resourceType": "Document"}
+        session.post("Fetch.enable", patterns=[{"urlPattern": "*", **pattern}], handleAuthRequests=True)
+
+    def _paused(self, session: Session, params: Params) -> None:
+        url = params["request"]["url"]
+        if self.rules is None:
+            session.post("Fetch.continueRequest", requestId=params["requestId"])
+            return
+        try:
+            self.rules.policy.admit(url)
+        except AfhttpError as error:
+            self._refuse(session, params, error)
+            return
+        if params["resourceType"] == "Document" and self.rules.policy.needs_lookup(url):
+            task = asyncio.create_task(self._look_up(session, params, self.rules.policy))
+            self._lookups.add(task)
+            task.add_done_callback(self._lookups.discard)
+        else:
+            self._proceed(session, params, self.rules.policy)
+
+    async def _look_up(self, session: Session, params: Params, policy: HopPolicy) -> None:
+        try:
+            await asyncio.to_thread(policy.admit_address, params["request"]["url"])
+        except AfhttpError as error:
+            self._refuse(session, params, error)
+        else:
+            self._proceed(session, params, policy)
+
+    def _refuse(self, session: Session, params: Params, error: AfhttpError) -> None:
+        if len(self.refused) < 1000:
+            self.refused[params.get("networkId", params["requestId"])] = error
+        session.post("Fetch.failRequest", requestId=params["requestId"], errorReason="BlockedByClient")
+
+    def _proceed(self, session: Session, params: Params, policy: HopPolicy) -> None:
+        request, opening = params["request"], None
+        if params["resourceType"] == "Document" and params["frameId"] == self.main_frame:
+            opening, self.opening = self.opening, None
+        if isinstance(opening, Response):
+            _replay(session, params["requestId"], opening)
+            return
+        changes: Params = {}
+        headers = dict(policy.headers_for(request["url"]))
+        if opening and opening.method != "GET":
+            changes = {"method": opening.method, "postData": base64.b64encode(opening.body or b"").decode()}
+            if opening.content_type and "content-type" not in map(str.lower, headers):
+                headers["Content-Type"] = opening.content_type
+        cookies = request["headers"].get("Cookie", "")
+        if (scoped := policy.scope_cookies(request["url"], cookies)) != cookies:
+            headers["Cookie"] = scoped
+        if headers:  # An override holds for this hop alone: a redirect is paused, and judged, afresh.
+            replaced = set(map(str.lower, headers)) | {"cookie"}
+            kept = {name: value for name, value in request["headers"].items() if name.lower() not in replaced}
+            changes["headers"] = [{"name": name, "value": value} for name, value in (kept | headers).items()]
+        session.post("Fetch.continueRequest", requestId=params["requestId"], **changes)
+
+    def _challenged(self, session: Session, params: Params) -> None:
+        """A site's challenge is cancelled, which shows its 401. A proxy gets its password, once per request."""
+        challenge, answer = params["authChallenge"], {"response": "CancelAuth"}
+        if challenge.get("source") == "Proxy" and self.rules and params["requestId"] not in self._answered:
+            self._answered.add(params["requestId"])
+            if login := self.rules.proxy_login(challenge["origin"]):
+                answer = {"response": "ProvideCredentials", "username": login[0], "password": login[1]}
+        session.post("Fetch.continueWithAuth", requestId=params["requestId"], authChallengeResponse=answer)
+
+
+def _replay(session: Session, request_id: str, response: Response) -> None:
+    headers = [
+        {"name": name, "value": value}
+        for name, values in response.headers.items()
+        for value in values.split("\n")
+        if name not in _NOT_REPLAYED
+    ]
+    body = base64.b64encode(response.read()).decode()
+    session.post(
+        "Fetch.fulfillRequest", requestId=request_id, responseCode=response.status, responseHeaders=headers, body=body
+    )

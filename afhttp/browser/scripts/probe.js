@@ -1,0 +1,52 @@
+// Runs in every frame before the page's own scripts, and leaves one global that is not enumerable.
+(function probe(patterns, trackWork, watchView, exploreScroll) {
+  "use strict";
+  const nudgeHost = globalThis.__afhttpNudge;
+  delete globalThis.__afhttpNudge;
+  if (Object.hasOwn(globalThis, "__afhttp")) return;
+
+  // Each sample arms one nudge, so a busy page sends no more messages than the host asks for.
+  let armed = false;
+  let stirs = 0;
+  const stir = () => {
+    stirs++;
+    if (!armed) return;
+    armed = false;
+    nudgeHost?.("");
+  };
+
+  const work = trackWork(patterns, stir);
+  const view = watchView(patterns, work, stir);
+  const scroll = exploreScroll(work, view);
+
+  // Lets the tasks that are already queued run, such as a scheduler's next slice.
+  async function drain() {
+    for (let round = 0, calm = 0; round < 30; round++) {
+      const before = stirs;
+      await work.nextTask();
+      calm = stirs === before ? calm + 1 : 0;
+      if (calm === 2) return true;
+    }
+    return false;
+  }
+
+  const api = {
+    async sample(expected) {
+      const calm = await drain();
+      const seen = view.measure(expected);
+      armed = true;
+      return { view: seen, work: work.pending(calm) };
+    },
+    async find({ selector, visible }) {
+      armed = true;
+      return view.find(selector, visible);
+    },
+    async scrollOn(withImages) {
+      return scroll.advance(withImages, drain);
+    },
+    passwords: () => [...view.matches("input[type=password]")].map((input) => input.value),
+    scrollBack: scroll.rewind,
+    tallPanel: scroll.tallPanel,
+  };
+  Object.defineProperty(globalThis, "__afhttp", { value: Object.freeze(api) });
+});

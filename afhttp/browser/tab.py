@@ -1,0 +1,257 @@
+"""One tab: its sessions, its logs, and moving it to a URL."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from afhttp.browser import failures
+from afhttp.browser.accessibility import Refs
+from afhttp.browser.connection import Params, Session
+from afhttp.browser.console import ConsoleLog, describe_exception
+from afhttp.browser.frames import Frame, Frames
+from afhttp.browser.interception import Interceptor, Rules
+from afhttp.browser.network import NetworkLog, Traffic
+from afhttp.browser.scripting import NUDGE_BINDING, PROBE
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.traffic import Request, Response
+from afhttp.protocol.values import Viewport
+
+# Only durable bodies come back as the bytes that were sent; the renderer's own copy is decoded text.
+_BODY_BUFFERS = {"maxTotalBufferSize": 512 << 20, "maxResourceBufferSize": 256 << 20, "enableDurableMessages": True}
+_AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
+
+
+@dataclass
+class Download:
+    guid: str
+    url: str
+    name: str
+    path: Path
+    state: str = "inProgress"
+
+
+def _raise_if_thrown(reply: Params) -> None:
+    if details := reply.get("exceptionDetails"):
+        raise AfhttpError("script_failed", describe_exception(details).partition("\n")[0][:500])
+
+
+class Tab:
+    def __init__(self, session: Session, target_id: str, context_id: str, probe: str, user_agent: str) -> None:
+        self.session = session
+        self.id = target_id
+        self.context_id = context_id
+        self.activity = asyncio.Event()
+        """Set whenever anything happens that a waiter may care about."""
+        self.frames = Frames(Frame(target_id, session), self.activity.set, self._document_gone)
+        self.network = NetworkLog(self.activity.set)
+        self.console = ConsoleLog()
+        self.interceptor = Interceptor(target_id)
+        self.refs = Refs()
+        self.downloads: list[Download] = []
+        self.dialogs: list[str] = []
+        self.viewport = Viewport()
+        self.max_bytes = 1 << 62
+        self.failure: AfhttpError | None = None
+        self.navigation_started = time.monotonic()
+        self._probe = probe
+        self._user_agent = user_agent
+        self._navigation_id = ""
+        self._handlers: dict[str, list[Callable[[Session, Params], None]]] = defaultdict(list)
+        own = {
+            "Target.attachedToTarget": self._child_attached,
+            "Inspector.targetCrashed": self._crashed,
+            "Page.javascriptDialogOpening": self._dialog,
+            "Runtime.bindingCalled": lambda *_: self.activity.set(),
+        }
+        for part in (
+            own,
+            self.frames.handlers,
+            self.network.handlers,
+            self.console.handlers,
+            self.interceptor.handlers,
+        ):
+            for method, handler in part.items():  # type: ignore[attr-defined]
+                self._handlers[method].append(handler)
+        self.network.on_data = self._check_size
+        self.network.on_end.append(self._request_ended)
+        session.on_end = self.activity.set
+
+    async def prepare(self) -> None:
+        """Everything that does not depend on the call, so that it can be done ahead of time."""
+        self._instrument(self.session, is_document=True)
+        self.resize(self.viewport)
+        self.session.post("Emulation.setFocusEmulationEnabled", enabled=True)
+        await self.session.send("Runtime.evaluate", expression="0")
+
+    def configure(self, rules: Rules, user_agent: str | None, viewport: Viewport, insecure: bool) -> None:
+        self.interceptor.rules = rules
+        if rules.every_request:
+            self.interceptor.enable(self.session)
+        if user_agent is not None:
+            self._user_agent = user_agent
+            self.session.post("Emulation.setUserAgentOverride", userAgent=user_agent)
+        if viewport != self.viewport:
+            self.resize(viewport)
+        if insecure:
+            self.session.post("Security.setIgnoreCertificateErrors", ignore=True)
+
+    def resize(self, viewport: Viewport) -> None:
+        self.viewport = viewport
+        self.session.post("Emulation.setDeviceMetricsOverride", **viewport._asdict(), deviceScaleFactor=1, mobile=False)
+
+    def _instrument(self, session: Session, is_document: bool) -> None:
+        session.on_event = self._dispatch
+        session.post("Network.enable", **_BODY_BUFFERS, maxPostDataSize=1 << 16)
+        session.post("Network.setUserAgentOverride", userAgent=self._user_agent)
+        if is_document:
+            session.post("Page.enable")
+            session.post("Log.enable")
+            session.post("Runtime.addBinding", name=NUDGE_BINDING)
+            session.post("Page.addScriptToEvaluateOnNewDocument", source=self._probe)
+        session.post("Runtime.enable")
+        self.interceptor.enable(session)
+        session.post("Target.setAutoAttach", **_AUTO_ATTACH)
+        session.post("Runtime.runIfWaitingForDebugger")
+
+    def _dispatch(self, session: Session, method: str, params: Params) -> None:
+        for handler in self._handlers.get(method, ()):
+            handler(session, params)
+
+    def _child_attached(self, _: Session, params: Params) -> None:
+        child, target = self.session.connection.session(params["sessionId"]), params["targetInfo"]
+        if target["type"] == "iframe":
+            self.frames.adopt(target["targetId"], child, target.get("parentFrameId"))
+        child.on_end = lambda: self.network.abandon(lambda traffic: traffic.session is child)
+        self._instrument(child, is_document=target["type"] == "iframe")
+
+    def _crashed(self, session: Session, _: Params) -> None:
+        session.end(AfhttpError("tab_crashed", "the page's process crashed"))
+
+    def _dialog(self, session: Session, params: Params) -> None:
+        said = f"{params['type']}: {params['message'][:500]}"
+        if len(self.dialogs) < 5:
+            self.dialogs.append(said)
+        self.console.add("info", f"dismissed {said}")
+        session.post("Page.handleJavaScriptDialog", accept=params["type"] in ("alert", "beforeunload"))
+
+    def _document_gone(self, frame: Frame) -> None:
+        removed = frame.id not in self.frames.by_id
+        self.network.abandon(
+            lambda traffic: (
+                (traffic.frame_id == frame.id or (traffic.frame_id is None and frame is self.frames.main))
+                and (removed or traffic.loader_id != frame.loader_id)
+            )
+        )
+
+    def _request_ended(self, traffic: Traffic) -> None:
+        if traffic.resource_type == "Document" and traffic.canceled and traffic.frame_id:
+            if not any(
+                t.resource_type == "Document" and t.frame_id == traffic.frame_id for t in self.network.open.values()
+            ):
+                self.frames.stay(traffic.frame_id)
+
+    def _check_size(self, traffic: Traffic) -> None:
+        if traffic.received_bytes > self.max_bytes and traffic.cdp_id == self.frames.main.loader_id:
+            self.refuse_size()
+
+    def refuse_size(self) -> None:
+        self.failure = AfhttpError("response_too_large", f"the response is larger than {self.max_bytes} bytes")
+        self.session.post("Page.stopLoading")
+        self.activity.set()
+
+    @property
+    def main_request(self) -> Traffic | None:
+        """The request behind the document on show or, if the navigation showed nothing, behind the navigation."""
+        return self.network.latest(self.frames.main.loader_id if self.has_document else self._navigation_id)
+
+    @property
+    def has_document(self) -> bool:
+        """False for a download, a 204, and an error status with no body."""
+        return self.frames.commits > 0 and not self.frames.main.error_page
+
+    @property
+    def shows_html(self) -> bool:
+        request = self.main_request
+        return self.has_document and (
+            request is None or request.mime_type in ("text/html", "application/xhtml+xml", "")
+        )
+
+    def check(self) -> None:
+        """Raise if the tab, or the document in it, has failed."""
+        if error := self.session.ended or self.failure:
+            raise error
+        main = self.frames.main
+        request = self.network.latest(main.loader_id)
+        if main.error_page and main.leaving_since is None:
+            self._navigation_id = main.loader_id
+            self._raise_unless_answered(request, (request and request.error_text) or "net::ERR_FAILED", main.url)
+        elif request and request.state == "failed" and not request.canceled:
+            raise failures.translate(request.error_text or "", main.url)
+
+    def _raise_unless_answered(self, request: Traffic | None, error_text: str, url: str) -> None:
+        if request and request.cdp_id in self.interceptor.refused:
+            raise self.interceptor.refused[request.cdp_id]
+        if request and request.status == 407:
+            raise AfhttpError("proxy_failed", "the proxy asks for a password, or refused the one given")
+        bodiless = error_text.endswith(("HTTP_RESPONSE_CODE_FAILURE", "INVALID_AUTH_CREDENTIALS", "ERR_ABORTED"))
+        if not (bodiless and request and request.status and not 300 <= request.status < 304):
+            raise failures.translate(error_text, request.url if request else url)
+
+    async def navigate(self, opening: Request | Response) -> None:
+        """Return once the response has arrived: as a document, as the start of a download, or as a bare status."""
+        self.interceptor.opening, self.navigation_started = opening, time.monotonic()
+        commits, downloads = self.frames.commits, len(self.downloads)
+        reply = await self.session.send("Page.navigate", url=opening.url)
+        self._navigation_id = reply.get("loaderId", "")
+        if reply.get("isDownload"):
+            await self.until(lambda: len(self.downloads) > downloads)
+        elif error_text := reply.get("errorText"):
+            self._raise_unless_answered(self.network.latest(self._navigation_id), error_text, opening.url)
+        elif self._navigation_id:
+            await self.until(lambda: self.frames.commits > commits)
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            self.activity.clear()
+            if error := self.session.ended or self.failure:
+                raise error
+            await self.activity.wait()
+
+    async def pause(self, until: float) -> None:
+        """Sleep until that time, or until something happens."""
+        timer = asyncio.get_running_loop().call_later(until - time.monotonic(), self.activity.set)
+        try:
+            await self.activity.wait()
+        finally:
+            timer.cancel()
+
+    async def evaluate(self, expression: str, frame: Frame | None = None, **options: Any) -> Any:
+        """The value of a script in a frame's main world. A script that throws raises `script_failed`."""
+        frame = frame or self.frames.main
+        context: Mapping[str, Any] = {} if frame is self.frames.main else {"contextId": frame.context_id or -1}
+        options = {"returnByValue": True, "awaitPromise": True, **context, **options}
+        reply = await frame.session.send("Runtime.evaluate", expression=expression, **options)
+        _raise_if_thrown(reply)
+        return reply["result"].get("value")
+
+    async def run_script(self, script: str) -> None:
+        """Run a caller's script as the console would, with `await` at the top level, and wait for its promise."""
+        options = {"replMode": True, "awaitPromise": True, "userGesture": True, "objectGroup": "afhttp"}
+        reply = await self.session.send("Runtime.evaluate", expression=script, **options)
+        if reply["result"].get("subtype") == "promise":
+            reply = await self.session.send("Runtime.awaitPromise", promiseObjectId=reply["result"]["objectId"])
+        _raise_if_thrown(reply)
+
+    async def set_cookies(self, cookies: list[Params]) -> None:
+        """One by one: the browser refuses a whole list for one cookie that it dislikes."""
+        await asyncio.gather(*(self.session.send("Network.setCookie", **c) for c in cookies), return_exceptions=True)
+
+    async def ask_probe(self, method: str, argument: object = None, frame: Frame | None = None) -> Any:
+        """None if the frame has no probe: it is sandboxed, or an error page."""
+        return await self.evaluate(f"{PROBE}?.{method}({orjson.dumps(argument).decode()})", frame)

@@ -1,0 +1,1 @@
+"""The command line: one parser, its commands, and their output."""

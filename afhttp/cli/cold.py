@@ -1,0 +1,76 @@
+"""The command line when no daemon has answered: help, rejections, local commands, and starting the daemon."""
+
+import os
+from typing import TYPE_CHECKING
+
+from afhttp import launcher
+from afhttp.cli.starter import Starter
+
+if TYPE_CHECKING:
+    from afhttp.cli.output import Message
+    from afhttp.cli.parser import Invocation
+
+_NEVER_START = {"-h", "--help", "--version", "install", "session", "close"}
+
+
+def run(argv: list[str], session: str | None, earlier: str | None) -> int:
+    """session: the launcher's guess, or None if no daemon is to be used. earlier: how its own attempt ended."""
+    # The parser's imports and the daemon's take about as long as each other, so they run side by side.
+    starter = Starter(session) if session and not earlier and argv and _NEVER_START.isdisjoint(argv) else None
+    from afhttp.cli import output
+    from afhttp.cli.parser import parse
+    from afhttp.protocol.errors import AfhttpError
+
+    invocation = parse(argv, os.environ)
+    if starter and (output.immediate(invocation) or starter.session != invocation.session(os.environ)):
+        starter.abandon()
+        starter = None
+    try:
+        if earlier in ("lost", "silent"):
+            raise _gone(earlier)
+        return _emit(output.immediate(invocation) or _dispatch(argv, invocation, starter))
+    except Exception as error:
+        return _emit(output.failed(AfhttpError.from_exception(error), invocation.common))
+
+
+def _emit(messages: "list[Message]") -> int:
+    for message in messages:
+        for descriptor, stream in ((1, "stdout"), (2, "stderr")):
+            launcher.write(descriptor, message.get(stream, ""))
+    return int(messages[-1].get("exit", 0))
+
+
+def _gone(how: str) -> Exception:
+    from afhttp.protocol.errors import AfhttpError
+
+    if how == "silent":
+        hint = f"End the process named in {launcher.socket_folder()}/<session>.pid, or add --no-daemon."
+        return AfhttpError("daemon_unavailable", "the daemon has stopped answering", hint)
+    return AfhttpError("daemon_unavailable", "the daemon exited before it answered; the request may have been sent")
+
+
+def _dispatch(argv: list[str], invocation: "Invocation", starter: Starter | None) -> "list[Message]":
+    from afhttp.cli import local
+    from afhttp.protocol.errors import AfhttpError
+
+    assert invocation.command
+    session, runs, forced = invocation.session(os.environ), invocation.command.runs, os.environ.get("AFHTTP_DAEMON")
+    if runs == "locally" or (runs == "in_engine" and (invocation.common.no_daemon or forced == "0")):
+        return local.run(invocation)
+    outcome: int | str = "lost"
+    for _ in range(3):  # A daemon may be on its way out just as it is reached.
+        if runs == "in_engine" and (starter or not (probe := launcher.connect(session)) or probe.close()):
+            problem, starter = (starter or Starter(session)).confirm(), None
+            if problem and (forced == "1" or invocation.common.session):
+                raise AfhttpError("daemon_unavailable", f"the daemon could not start: {problem}")
+            if problem:  # A read-only home, say. The fetch itself needs no daemon.
+                return local.run(invocation)
+        if sock := launcher.connect(session):
+            outcome = launcher.relay(sock, argv)
+            if outcome != "local":
+                break
+        elif runs == "in_daemon":
+            return local.run(invocation)
+    if isinstance(outcome, int):
+        return [{"exit": outcome}]
+    raise _gone(outcome)

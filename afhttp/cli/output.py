@@ -1,0 +1,52 @@
+"""Events as the lines that a caller sees."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from afhttp.cli.parser import Common, Invocation, Rejection
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.events import Event, error_event
+
+Message = dict[str, Any]
+"""For the launcher: `{"stdout": text}`, `{"stderr": text}`, `{"exit": status}` or `{"local": true}`."""
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def _plain_lines(value: Any, key: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _plain_lines(item, f"{key}.{name}" if key else name)
+    elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        for index, item in enumerate(value):
+            yield f"{key}.{index}: {_one_line(item.values())}"
+    else:
+        yield f"{key}: {_one_line(value if isinstance(value, list) else [value])}"
+
+
+def _one_line(values: Any) -> str:
+    """A page's words cannot start a line of their own, or speak to the terminal."""
+    words = (value if isinstance(value, str) else orjson.dumps(value).decode() for value in values)
+    return _CONTROL.sub(" ", ", ".join(words))
+
+
+def printed(event: Event, common: Common) -> Message:
+    usual = "stdout" if event["kind"] == "result" else "stderr"
+    if common.output == "plain":
+        text = "\n".join(_plain_lines(event[event["kind"]], ""))
+    else:
+        text = orjson.dumps(event).decode()
+    return {usual if common.output_to == "split" else common.output_to: text + "\n"}
+
+
+def failed(error: AfhttpError, common: Common) -> list[Message]:
+    return [printed(error_event(error), common), {"exit": 2 if isinstance(error, Rejection) else 1}]
+
+
+def immediate(invocation: Invocation) -> list[Message] | None:
+    """The answer to a command line that starts no work: help, the version, or a rejection."""
+    if invocation.rejection:
+        return failed(invocation.rejection, invocation.common)
+    return [{"stdout": invocation.text}, {"exit": 0}] if invocation.text else None

@@ -1,0 +1,232 @@
+"""The one argument parser, generated from the options models. A rejection never repeats a value."""
+
+import argparse
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Annotated, Any, Literal, NoReturn
+
+from pydantic import ValidationError
+
+import afhttp
+from afhttp.cli.commands import COMMANDS, Command
+from afhttp.launcher import is_valid_name
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.options import Flag, Options, first_problem, flag_name, flag_of
+
+
+class Common(Options):
+    """The flags that every command takes. They may come before its name."""
+
+    output: Annotated[Literal["json", "plain"], Flag("Output", "JSON events, or the bare payload.", "json|plain")] = (
+        "json"
+    )
+    output_to: Annotated[
+        Literal["split", "stdout", "stderr"],
+        Flag("Output", "Where events go; split sends errors to stderr.", "split|stdout|stderr"),
+    ] = "split"
+    session: Annotated[str | None, Flag("Daemon", "Which daemon to use (default).", "NAME")] = None
+    no_daemon: Annotated[bool, Flag("Daemon", "Run in this process, and leave nothing running.")] = False
+
+
+class Rejection(AfhttpError):
+    def __init__(self, code: str, message: str, command: str = "") -> None:
+        super().__init__(code, message, f"Run `{' '.join(filter(None, ['afhttp', command]))} --help`.")
+
+
+@dataclass
+class Invocation:
+    """As much as could be understood, so that even a rejection goes where `--output-to` says."""
+
+    common: Common = field(default_factory=Common)
+    command: Command | None = None
+    options: Options = field(default_factory=Options)
+    text: str | None = None
+    """The answer to `--help` or `--version`."""
+    rejection: Rejection | None = None
+
+    def session(self, env: Mapping[str, str]) -> str:
+        return self.common.session or env.get("AFHTTP_SESSION") or "default"
+
+
+class _Parser(argparse.ArgumentParser):
+    takes_value: dict[str, bool]
+
+    def error(self, message: str) -> NoReturn:
+        flag = message.removeprefix("argument ").partition(":")[0]  # The rest of argparse's message quotes the value.
+        if "expected one argument" in message:
+            raise Rejection("cli_missing_argument_value", f"{flag} needs a value")
+        raise Rejection("cli_invalid_argument_value", f"{flag} takes no value")
+
+
+class _Once(argparse.Action):
+    def __call__(
+        self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: str | None = None
+    ) -> None:
+        if hasattr(namespace, self.dest):
+            raise Rejection("cli_duplicate_argument", f"{option_string} was given more than once")
+        setattr(namespace, self.dest, True if self.nargs == 0 else values)
+
+
+def _add_flags(parser: _Parser, model: type[Options]) -> None:
+    groups: dict[str, Any] = {}
+    for name, model_field in model.model_fields.items():
+        flag, default = flag_of(model_field), model_field.default
+        if flag.positional:
+            parser.add_argument(name, metavar=flag.metavar, help=flag.help).required = False
+            continue
+        shown = f"{flag.help[:-1]} ({default})." if type(default) in (int, str) else flag.help
+        shape: dict[str, Any] = {"metavar": flag.metavar} if flag.metavar else {"nargs": 0}
+        group = groups.get(flag.group) or groups.setdefault(flag.group, parser.add_argument_group(flag.group))
+        spelled = flag_name(name, model_field)
+        shown += " Repeatable." * flag.repeats
+        group.add_argument(spelled, dest=name, action="append" if flag.repeats else _Once, help=shown, **shape)
+        parser.takes_value[spelled] = flag.metavar is not None
+
+
+def _new_parser(name: str, usage: str, description: str) -> _Parser:
+    parser = _Parser(
+        prog=name,
+        usage=usage,
+        description=description,
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=110, max_help_position=34),
+        argument_default=argparse.SUPPRESS,
+        add_help=False,
+        allow_abbrev=False,
+    )
+    parser.takes_value = {"--help": False, "-h": False}
+    parser.add_argument("-h", "--help", action="store_true", help=argparse.SUPPRESS)
+    return parser
+
+
+@cache
+def command_parser(name: str) -> _Parser:
+    command = COMMANDS[name]
+    flags = map(flag_of, command.options.model_fields.values())
+    usage = " ".join(["afhttp", name, *(flag.metavar or "" for flag in flags if flag.positional), "[flags]"])
+    examples = "\n".join(f"  {example}" for example in command.examples)
+    parser = _new_parser(f"afhttp {name}", usage, f"{command.summary}\n\nExamples:\n{examples}")
+    _add_flags(parser, command.options)
+    _add_flags(parser, Common)
+    return parser
+
+
+@cache
+def top_parser() -> _Parser:
+    listed = "\n".join(f"  {command.name:<10}{command.summary}" for command in COMMANDS.values())
+    description = f"The real page behind a URL.\n\nExample:\n  afhttp fetch example.com\n\nCommands:\n{listed}"
+    parser = _new_parser("afhttp", "afhttp COMMAND [flags]", description)
+    parser.add_argument("--version", action="store_true", help="Print the version.")
+    parser.takes_value["--version"] = False
+    _add_flags(parser, Common)
+    return parser
+
+
+def _attach_values(argv: Sequence[str], parser: _Parser) -> tuple[list[str], list[str]]:
+    """The flags, each joined to its value, and the positionals. argparse would take `--browser-arg --x` for two flags."""
+    flags, positionals, rest = [], [], list(reversed(argv))
+    while rest:
+        token = rest.pop()
+        if token == "--":
+            return flags, positionals + rest[::-1]
+        if not token.startswith("-") or token == "-" or token[1].isdigit():
+            positionals.append(token)
+        elif token.partition("=")[0] not in parser.takes_value:
+            raise Rejection("cli_unknown_argument", _unknown("flag", token.partition("=")[0], parser.takes_value))
+        elif parser.takes_value.get(token) and rest and rest[-1] not in parser.takes_value:
+            flags.append(f"{token}={rest.pop()}")
+        else:
+            flags.append(token)
+    return flags, positionals
+
+
+def _unknown(kind: str, word: str, known: Mapping[str, object]) -> str:
+    from difflib import get_close_matches
+
+    guess = "".join(f"; did you mean {close}?" for close in get_close_matches(word, known, n=1))
+    named = f" {word}" if kind == "flag" and word.startswith("--") and word.replace("-", "").isalpha() else ""
+    return f"there is no such {kind}{':' * bool(named)}{named}{guess}"
+
+
+def _validated(model: type[Options], given: dict[str, Any]) -> Any:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        name, cause = first_problem(error)
+        if not name:
+            raise Rejection("cli_unregistered_combination", cause) from None
+        flag = flag_of(model_field := model.model_fields[name])
+        if error.errors()[0]["type"] == "missing":
+            raise Rejection("cli_unregistered_combination", f"the command needs {flag.metavar}") from None
+        spelled = flag.metavar if flag.positional else flag_name(name, model_field)
+        raise Rejection("cli_invalid_argument_value", f"{spelled}: {cause}") from None
+
+
+def _command_position(argv: Sequence[str]) -> int:
+    position = 0
+    while position < len(argv) and argv[position].startswith("-"):
+        position += 2 if top_parser().takes_value.get(argv[position]) else 1
+    return position
+
+
+def _interpret(argv: Sequence[str], env: Mapping[str, str], invocation: Invocation) -> None:
+    try:
+        "".join(argv).encode()
+    except UnicodeEncodeError:
+        raise Rejection("cli_invalid_utf8", "an argument is not valid UTF-8") from None
+    position = _command_position(argv)
+    if position < len(argv):
+        invocation.command = COMMANDS.get(argv[position])
+        if invocation.command is None:
+            _attach_values(argv[:position], top_parser())
+            raise Rejection("cli_unknown_command", _unknown("command", argv[position], COMMANDS))
+    command = invocation.command
+    parser = command_parser(command.name) if command else top_parser()
+    flags, positionals = _attach_values([*argv[:position], *argv[position + 1 :]], parser)
+    given = vars(parser.parse_args(flags)) if flags else {}
+    if given.pop("help", False) or given.pop("version", False) or not argv:
+        invocation.text = f"afhttp {afhttp.__version__}\n" if "--version" in flags else parser.format_help()
+        return
+    if command is None:
+        raise Rejection("cli_unknown_command", "no command was given")
+    common = {name: given.pop(name) for name in Common.model_fields if name in given}
+    invocation.common = _validated(Common, _output_default(env) | common)
+    slots = _positionals(command.options)
+    if len(positionals) > len(slots):
+        raise Rejection("cli_unexpected_positional", f"{command.name} takes {len(slots)} positional argument(s)")
+    invocation.options = _validated(command.options, given | dict(zip(slots, positionals, strict=False)))
+    if not is_valid_name(invocation.session(env)) or invocation.common.session == "":
+        raise Rejection(
+            "cli_invalid_argument_value", "--session: a name is 1 to 64 of A-Z a-z 0-9 . _ - with no leading dot"
+        )
+    if invocation.common.no_daemon and (invocation.common.session or command.runs == "in_daemon"):
+        raise Rejection("cli_unregistered_combination", "--no-daemon cannot be combined with a daemon's session")
+
+
+@cache
+def _positionals(model: type[Options]) -> list[str]:
+    return [name for name, model_field in model.model_fields.items() if flag_of(model_field).positional]
+
+
+def _output_default(env: Mapping[str, str]) -> dict[str, str]:
+    return {"output": env["AFHTTP_OUTPUT"]} if env.get("AFHTTP_OUTPUT") else {}
+
+
+def parse(argv: Sequence[str], env: Mapping[str, str]) -> Invocation:
+    invocation = Invocation()
+    try:
+        _interpret(argv, env, invocation)
+    except Rejection as rejection:
+        name = invocation.command.name if invocation.command else ""
+        invocation.rejection = Rejection(rejection.code, rejection.message, name)
+        invocation.common = _routing(argv, env)
+    return invocation
+
+
+def _routing(argv: Sequence[str], env: Mapping[str, str]) -> Common:
+    """The output flags of a command line that does not parse as a whole."""
+    words = [part for token in argv for part in token.split("=", 1)]
+    pairs = dict(zip(words, words[1:], strict=False))
+    plain = pairs.get("--output", env.get("AFHTTP_OUTPUT")) == "plain"
+    stream: Any = pairs["--output-to"] if pairs.get("--output-to") in ("stdout", "stderr") else "split"
+    return Common(output="plain" if plain else "json", output_to=stream)

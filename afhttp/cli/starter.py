@@ -1,0 +1,44 @@
+"""Starts a daemon. It is started on a guess and imports while the command line is parsed; only `confirm` commits it."""
+
+import contextlib
+import os
+import select
+import subprocess
+import sys
+
+from afhttp import launcher
+
+START_TIMEOUT_S = 20.0
+_NOT_INHERITED = ("AFHTTP_TOKEN_SECRET", "SSL_CERT_FILE")  # One caller's, and not the next one's.
+
+
+class Starter:
+    def __init__(self, session: str) -> None:
+        self.session = session
+        env = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+        # It shares no descriptor with the caller, so a pipe that the caller writes to closes when the caller exits.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "afhttp.cli.daemon", session],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=0,
+            cwd="/",
+            env=env | {"AFHTTP_SOCKET_DIR": launcher.socket_folder()},
+            start_new_session=True,
+        )
+
+    def confirm(self) -> str | None:
+        """Wait until the session has a daemon, this one or a rival. Returns what went wrong, if anything did."""
+        assert self._process.stdin and self._process.stdout
+        with contextlib.suppress(BrokenPipeError):  # If it has died, its output says why.
+            self._process.stdin.write(b"\n")
+        if not select.select([self._process.stdout], [], [], START_TIMEOUT_S)[0]:
+            self.abandon()
+            return "it did not start in time"
+        said = self._process.stdout.read().decode(errors="replace").strip()
+        return None if said.endswith("ready") else said.rpartition("\n")[2] or "it exited at once"
+
+    def abandon(self) -> None:
+        self._process.kill()
+        self._process.wait()

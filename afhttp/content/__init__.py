@@ -1,0 +1,1 @@
+"""Responses and DOM snapshots in; Markdown, text, structure and evidence out. No network and no browser."""

@@ -1,0 +1,233 @@
+"""Everything that a fetch wants to know about one document, in one call that can run in another process."""
+
+import re
+from dataclasses import dataclass, field
+from html import escape
+
+import orjson
+from turbohtml import Element
+
+from afhttp.content import documents, markup, render, shell
+from afhttp.content.composed import compose
+from afhttp.content.loading import PATTERNS
+from afhttp.content.markup import Tree, squeeze
+from afhttp.content.tidy import tidy
+from afhttp.content.visibility import drop_hidden
+from afhttp.content.walls import MAX_WALL_CHARS, Wall, detect_wall
+from afhttp.protocol.artifacts import ContentAction, ContentArtifact, ContentWarning
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.redaction import Redactor
+from afhttp.protocol.snapshots import Snapshot
+from afhttp.protocol.traffic import Response
+
+MAX_DOCUMENT_BYTES = 256 << 20
+_HTML_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|!--|html|head|body|script|title|meta|div|h1|p)\b", re.I
+)
+_TEXT_TYPES = re.compile(r"text/.*|.*[/+](?:json|xml|javascript|yaml|toml|x-ndjson|x-yaml|x-sh)")
+_LANGUAGES = re.compile(r"json|xml|javascript|css|yaml|toml|csv")
+_KEPT = "data-afhttp-kept"
+
+
+@dataclass(frozen=True)
+class Ask:
+    request_url: str
+    views: frozenset[str]
+    """Which of `content`, `content_json` and `text` to make."""
+    selector: str | None = None
+    main: bool = False
+    expect: str | None = None
+    min_text_bytes: int = 0
+
+
+@dataclass
+class Reading:
+    kind: str
+    """`html`, `pdf`, `text` or `binary`."""
+    title: str = ""
+    views: dict[str, bytes] = field(default_factory=dict)
+    unreadable: AfhttpError | None = None
+    """Why there are no views."""
+    own_chars: int = 0
+    hidden_chars: int = 0
+    wall: Wall | None = None
+    shell: str | None = None
+    """Why a browser would show more than this."""
+    scripted: bool = False
+    expectation_met: bool = True
+    selector_matched: bool = True
+    warnings: list[ContentWarning] = field(default_factory=list)
+
+    @property
+    def has_real_content(self) -> bool:
+        return self.own_chars >= (80 if self.shell in (None, shell.MERELY_SHORT) else shell.THIN_CHARS)
+
+    def warn(self, code: str, detail: str) -> None:
+        self.warnings.append({"code": code, "detail": detail})
+
+
+def kind_of(response: Response) -> str:
+    mime, start = response.mime_type, response.read(1024)
+    if (start.startswith(b"%PDF-") and mime != "text/plain") or (mime == "application/pdf" and b"%PDF-" in start):
+        return "pdf"
+    if mime in ("text/html", "application/xhtml+xml") or (not mime and _HTML_START.match(start)):
+        return "html"
+    return "text" if _TEXT_TYPES.fullmatch(mime) or (not mime and b"\0" not in start) else "binary"
+
+
+def read(response: Response, snapshot: Snapshot | None, ask: Ask) -> Reading:
+    reading = Reading("html" if snapshot else kind_of(response))
+    try:
+        if reading.kind == "binary":
+            raise AfhttpError("backend_unsupported", f"a response of type {response.mime_type} has no text")
+        if not snapshot and response.size > MAX_DOCUMENT_BYTES:
+            raise AfhttpError("artifact_capture_failed", f"a document over {MAX_DOCUMENT_BYTES} bytes is not converted")
+        if reading.kind == "html":
+            _read_html(reading, response, snapshot, ask)
+        else:
+            reading.expectation_met, reading.selector_matched = ask.expect is None, ask.selector is None
+            (_read_pdf if reading.kind == "pdf" else _read_text)(reading, response, ask)
+    except AfhttpError as error:
+        reading.unreadable = error
+        reading.expectation_met = ask.expect is None
+    return reading
+
+
+def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, ask: Ask) -> None:
+    charset = documents.known_charset(response.charset)
+    tree = compose(snapshot) if snapshot else markup.parse(response.read(), charset, response.url)
+    root, reading.title = tree.root, tree.title
+    reading.expectation_met = ask.expect is None or root.select_one(ask.expect) is not None
+    for part in root.select(ask.selector) if ask.selector else ():
+        part.attrs[_KEPT] = ""
+    scripting = None if snapshot else shell.Scripting.of(root)
+    machinery = "\n".join(e.html[:5000] for e in root.select("script, iframe, form, link")[:50])
+    fallbacks = [part.extract() for part in root.select("noscript")]
+    reading.hidden_chars = drop_hidden(root)
+    reading.own_chars = shell.own_chars(root)
+
+    shown = squeeze(root.text) if reading.own_chars <= MAX_WALL_CHARS else "-" * (MAX_WALL_CHARS + 1)
+    source = machinery + root.html if len(shown) <= MAX_WALL_CHARS and not root.select_one("pre, code") else machinery
+    notices = " ".join(part.text[:200] for part in fallbacks if not snapshot)
+    reading.wall = detect_wall(response.status, response.headers, tree.title, f"{shown} {notices}".strip(), source)
+    if reading.wall:
+        reading.warn(reading.wall.kind, reading.wall.detail)
+    if scripting:
+        if "refresh" in response.headers and not tree.refresh:
+            meta = f'<meta http-equiv=refresh content="{escape(response.headers["refresh"])}">'
+            tree.refresh = markup.parse(meta.encode(), "utf-8", response.url).refresh
+        reading.scripted = scripting.active
+        reading.shell = shell.why_browser(tree, scripting, response.url, reading.hidden_chars)
+        # Some sites put the whole page in `noscript`, for readers like this one.
+        for part in fallbacks:
+            if reading.own_chars < shell.THIN_CHARS < len(squeeze(part.text)):
+                reading.hidden_chars += drop_hidden(part)
+                root.append(Element("div", {}, part.children))
+    if reading.hidden_chars > max(reading.own_chars, 500):
+        reading.warn("hidden_text_dropped", f"{reading.hidden_chars} characters of hidden text were left out")
+    if ask.views or ask.selector:
+        _render_html(reading, tree, response, ask)
+
+
+def _narrow(root: Element, ask: Ask) -> Element | None:
+    if ask.main:
+        parts = _article(root)
+    elif ask.selector:
+        parts = root.select(f"[{_KEPT}]:not([{_KEPT}] *)")
+    else:
+        return root
+    if parts and all(part.tag in ("tr", "li") for part in parts) and len({part.tag for part in parts}) == 1:
+        return Element("div", {}, [Element("table" if parts[0].tag == "tr" else "ul", {}, parts)])
+    return Element("div", {}, [Element("div", {}, [part]) for part in parts]) if parts else None
+
+
+def _article(root: Element) -> list[Element]:
+    """The page's word for its main part if it gives one, else the densest prose, with the headline above it."""
+    root.remove(f":is({PATTERNS['chrome']}):not(:has(h1, main, article), :is(main, article) :is(aside, footer))")
+    scope = max(root.select("main, [role=main]"), key=lambda part: len(part.text), default=root)
+    articles = scope.select("article:not(article *)")
+    best = max(articles, key=lambda part: len(part.text), default=None)
+    if best is None or len(best.text) < 0.5 * sum(len(part.text) for part in articles) or len(best.text) < 200:
+        best = scope if scope != root else root.main_content() or root
+    headline = None if best.select_one("h1") else scope.select_one("h1")
+    return [headline, best] if headline else [best] if best != root else list(root.select(":scope > *"))
+
+
+def _render_html(reading: Reading, tree: Tree, response: Response, ask: Ask) -> None:
+    root = _narrow(tree.root, ask)
+    if root is None and ask.selector:
+        reading.selector_matched = False
+        return
+    root = root or tree.root
+    actions = render.list_actions(root) if "content_json" in ask.views else []
+    tidy(root)
+    written = {}
+    if "content_json" in ask.views:
+        written = {link: link.attr("href") or "" for link in root.select("a[href]")}
+    root.resolve_links(tree.base_url)
+    markdown = render.to_markdown(root) if "content" in ask.views else ""
+    structure = render.Structure() if "content_json" in ask.views else None
+    text = render.to_text(root, structure, written, response.url) if ask.views - {"content"} else markdown
+    _finish(reading, response, ask, markdown, text, structure, actions)
+
+
+def _read_pdf(reading: Reading, response: Response, ask: Ask) -> None:
+    reading.title, pages, count = documents.read_pdf(response.body or b"")
+    if count > len(pages):
+        reading.warn("content_partial", f"only the first {len(pages)} of {count} pages were read")
+    structure = render.Structure()
+    for number, page in enumerate(pages, 1):
+        structure.sections.append({"heading": f"Page {number}", "level": 2, "text": page.splitlines(), "links": []})
+    markdown = "\n\n".join(f"## Page {n}\n\n{page}" for n, page in enumerate(pages, 1)) if count > 1 else "".join(pages)
+    _finish(reading, response, ask, markdown, "\n\n".join(pages), structure, [])
+
+
+def _read_text(reading: Reading, response: Response, ask: Ask) -> None:
+    body, mime = response.read(), response.mime_type
+    declared = re.match(rb"""<\?xml[^>]*encoding=["']([\w-]+)""", body)
+    charset = documents.known_charset(response.charset or (declared[1].decode() if declared else None))
+    text = documents.decode(body, charset)
+    language = _LANGUAGES.search(mime)
+    structure = render.Structure()
+    if "content_json" in ask.views:
+        structure.sections.append({"heading": "", "level": 0, "text": text.splitlines(), "links": []})
+    # An API's own "access denied" is its answer, so only a vendor's marks count here.
+    reading.wall = detect_wall(response.status, response.headers, "", "", text[:500] if response.status == 403 else "")
+    if reading.wall:
+        reading.warn(reading.wall.kind, reading.wall.detail)
+    _finish(reading, response, ask, documents.fenced(text, language[0]) if language else text, text, structure, [])
+
+
+def _finish(
+    reading: Reading,
+    response: Response,
+    ask: Ask,
+    markdown: str,
+    text: str,
+    structure: render.Structure | None,
+    actions: list[ContentAction],
+) -> None:
+    size = len(text[:10_000].strip().encode()) + len(text[10_000:])
+    if size == 0 and response.method != "HEAD" and response.status not in (204, 205, 304):
+        reading.warn("artifact_empty", "the page shows no text")
+    elif 0 < size < ask.min_text_bytes and reading.kind == "html" and not ask.selector:
+        reading.warn("artifact_tiny", f"the page shows {size} bytes of text; the threshold is {ask.min_text_bytes}")
+    final_url = Redactor().url(response.url)
+    if "text" in ask.views:
+        reading.views["text"] = (text if reading.kind == "text" or not text else text + "\n").encode()
+    if "content" in ask.views:
+        title = f"# {render.escape_line(reading.title)}" if reading.title else ""
+        address = final_url if len(final_url) < 2100 else final_url[:100] + "…"
+        reading.views["content"] = "\n\n".join(filter(None, [title, address, markdown.strip("\n")])).encode() + b"\n"
+    if "content_json" in ask.views and structure:
+        artifact: ContentArtifact = {
+            "schema_version": 1,
+            "page": {"url": ask.request_url, "final_url": final_url, "title": reading.title},
+            "sections": structure.sections,
+            "items": structure.items,
+            "tables": structure.tables,
+            "links": structure.links,
+            "actions": actions,
+            "warnings": reading.warnings,
+        }
+        reading.views["content_json"] = orjson.dumps(artifact)

@@ -1,0 +1,202 @@
+"""Whether an HTML response is the page, or only the place where a script will put it.
+
+The file's size says nothing: a shell can carry a megabyte of menu, and a finished page one sentence. What counts is
+the main content, the placeholders in it, and whether any script could fill them. A wrong "browser" costs a tenth of a
+second and a wrong "finished" costs the answer, so doubt goes to the browser.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from turbohtml import Element
+
+from afhttp.content.loading import PATTERNS
+from afhttp.content.markup import Tree, squeeze
+from afhttp.protocol.trackers import is_tracker
+
+THIN_CHARS = 400
+LONG_CHARS = 2500
+MAX_REFRESH_S = 10
+MERELY_SHORT = "it has scripts and little content of its own"
+
+_WORDS, _ELLIPSIS, _NAMES, _FALSE_NAMES, _ADVERTS = (
+    re.compile(PATTERNS[name], re.I) for name in ("words", "ellipsis", "names", "falseNames", "adverts")
+)
+_WRITES = re.compile(PATTERNS["writes"])
+_CHROME = PATTERNS["chrome"]
+_SCRIPTS = "script:is(:not([type]), [type=''], [type=module], [type*=script i], [type*=babel], [type*=rocket])"
+_MEASURES = re.compile(r"dataLayer|gtag\(|\bga\(|_gaq|_paq|fbq\(|analytics|sendBeacon|_hjSettings|mixpanel|track", re.I)
+_ACTS = re.compile(r"\.append(?:Child)?\(|\.prepend\(|document\.write|\.hidden\s*=|\.style\b|classList|customElements")
+_DECORATES = re.compile(
+    r"(?:^|/)(?:jquery|bootstrap|popper|modernizr|underscore|html5shiv|respond|highlight|prism|clipboard|copybutton)"
+    r"[\w.-]*\.js|email-decode"
+)
+_GENERATORS = re.compile(r"sphinx|docutils|hugo|jekyll|mkdocs|doxygen|pandoc|asciidoctor|javadoc|rustdoc", re.I)
+_LATER = re.compile(
+    r"\bfetch\(|XMLHttpRequest|\.ajax\(|\.getJSON\(|\bimport\(|new (?:WebSocket|EventSource|Worker|IntersectionObserver)"
+    r"|indexedDB|set(?:Timeout|Interval)\(|attachShadow|['\"]scroll['\"]"
+)
+_MOVES = re.compile(r"\blocation(?:\.href)?\s*=(?!=)|\blocation\.(?:replace|assign|reload)\(|\.submit\(\)")
+_ON_DEMAND = re.compile(r"click|change|submit['\"]|key(?:up|down|press)|top\s*[!=]=|[!=]=+\s*(?:window\.)?(?:top|self)")
+_NEEDS_SCRIPT = re.compile(r"javascript|\bJS\b", re.I)
+_SELF_FILLING = (
+    "[v-cloak], [ng-cloak], [ng-repeat], [ng-bind], [v-for], [v-text], [x-text], [x-html], [x-for], "
+    "[hx-trigger*=load], [hx-trigger*=revealed], [hx-trigger*=intersect], turbo-frame[src], include-fragment[src], "
+    "template[id^='B:'], [hidden][id^='S:'], astro-island[client=only], [data-island-id]"
+)
+_SLOTS = ":is(div, section, span, p, ul, ol, tbody, td, dd, pre, output, b, strong, h1, h2, h3, article)"
+_SLOT_NAME = re.compile(
+    r"(?:^|[_-])(?:results?|reviews|prices?|products?|items|rows|listings?|data|table|grid|feed|posts|stock|details"
+    r"|output|dashboard|answer|app|root|mount)$",
+    re.I,
+)
+_EMBEDS = re.compile(
+    r"youtu|vimeo|twitter|facebook|instagram|spotify|soundcloud|disqus|giphy|dailymotion|tiktok|google\.com|player"
+    r"|video|embed|widget|share|comment|newsletter|like|consent|captcha",
+    re.I,
+)
+
+
+@dataclass
+class Scripting:
+    """What the markup could do in a browser. Read before the tree is cleaned."""
+
+    inline: str
+    external: list[str]
+    generated: bool
+    notice: bool
+    self_filling: bool
+
+    @classmethod
+    def of(cls, root: Element) -> "Scripting":
+        inline, external = [], []
+        for script in root.select(_SCRIPTS):
+            if source := script.attr("src"):
+                if not is_tracker(source) and not _DECORATES.search(source):
+                    external.append(source)
+            elif (code := script.text).strip() and (not _MEASURES.search(code) or _WRITES.search(code)):
+                inline.append(code)
+        inline += [element.attr("onload") or "" for element in root.select("body[onload]")]
+        generator = root.select_one("meta[name=generator i]")
+        notices = root.select(f"noscript:not(:is({_CHROME}) *)")
+        return cls(
+            "\n".join(inline),
+            external,
+            generated=bool(generator and _GENERATORS.search(generator.attr("content") or "")),
+            notice=any(_NEEDS_SCRIPT.search(text) and len(text) < 400 for text in (n.text for n in notices)),
+            self_filling=root.select_one(_SELF_FILLING) is not None and root.select_one(_SCRIPTS) is not None,
+        )
+
+    @property
+    def active(self) -> bool:
+        return bool(self.inline or self.external)
+
+
+def _chars(element: Element) -> int:
+    return sum(map(len, element.text.split()))
+
+
+def own_chars(root: Element) -> int:
+    """How much the page says itself, leaving out its menus and its footer."""
+    mains = root.select(":is(main, [role=main]):not(:is(main, [role=main]) *)") or [root]
+    furniture = [part for main in mains for part in main.select(f":is({_CHROME}):not(:is({_CHROME}) *)")]
+    return sum(map(_chars, mains)) - sum(map(_chars, furniture))
+
+
+def why_browser(tree: Tree, scripting: Scripting, url: str, hidden_chars: int) -> str | None:
+    """The first sign that the cleaned `tree` is unfinished, in words."""
+    return next(_signs(tree, scripting, url, hidden_chars), None)
+
+
+def _signs(tree: Tree, scripting: Scripting, url: str, hidden_chars: int) -> Iterator[str]:
+    root, chars = tree.root, own_chars(tree.root)
+    if tree.refresh and tree.refresh[0] <= MAX_REFRESH_S and (tree.refresh[1] != url or chars < THIN_CHARS):
+        yield "it redirects itself by a meta refresh"
+    if any(_holds_content(frame, chars) for frame in root.select("frame, iframe")):
+        yield "some of its content is in a frame"
+    if scripting.self_filling:
+        yield "its markup is a template that a script completes"
+    if not scripting.active:
+        return
+    if scripting.notice and chars < LONG_CHARS:
+        yield "it says that it needs JavaScript"
+    if any(_chars(mount) < 30 and _is_own(mount) for mount in root.select(PATTERNS["mounts"])):
+        if not scripting.generated:
+            yield "its mount point is empty"
+    if hidden_chars > max(chars, 200) and chars < LONG_CHARS:
+        yield "most of its text is hidden until a script shows it"
+    yield from _placeholders(root, scripting, chars)
+    yield from _inline_intentions(root, scripting, chars)
+    can_change = scripting.external or any(p.search(scripting.inline) for p in (_WRITES, _ACTS, _MOVES, _LATER))
+    if chars == 0 or (chars < THIN_CHARS and can_change and not scripting.generated):
+        yield MERELY_SHORT
+
+
+def _is_own(element: Element) -> bool:
+    name = f"{element.attr('id') or ''} {element.attr('class') or ''}"
+    return element.closest(f"{_CHROME}, form, button, a, pre") is None and not _ADVERTS.search(name)
+
+
+def _holds_content(frame: Element, chars: int) -> bool:
+    source = frame.attr("src") or ""
+    if not frame.attr("srcdoc") and (not source or source.startswith(("about:", "javascript:")) or is_tracker(source)):
+        return False
+    if any((frame.attr(side) or "") in ("0", "1") for side in ("width", "height")) or not _is_own(frame):
+        return False
+    return chars < THIN_CHARS or (not _EMBEDS.search(source) and (chars < LONG_CHARS or "//" not in source))
+
+
+def _placeholders(root: Element, scripting: Scripting, chars: int) -> Iterator[str]:
+    # A long page on a large site has spinners for its comments and widgets, mostly hidden by a stylesheet.
+    sprawling = chars >= LONG_CHARS and len(scripting.external) > 3
+    candidates = (
+        "[aria-busy=true], [class*=skeleton i], [class*=shimmer i], [class*=animate-pulse]"
+        if sprawling
+        else "[aria-busy=true], progress:not([value]), [role=progressbar]:not([aria-valuenow]), [id*=load i], "
+        "[id*=spinner i], [class*=load i], [class*=spin i], [class*=skeleton i], [class*=shimmer i], [class*=pulse]"
+    )
+    for element in root.select(candidates):
+        name = f"{element.attr('id') or ''} {element.attr('class') or ''}"
+        named = _NAMES.search(name) and not _FALSE_NAMES.search(name)
+        declared = element.matches("[aria-busy=true], progress, [role=progressbar]")
+        if (named or declared) and element.tag != "img" and _chars(element) < 80 and _is_own(element):
+            yield "it shows a loading placeholder"
+    if sprawling:
+        return
+    for element in root.select(f"{_SLOTS}:is([id], [role=status], [aria-live], [id] > :only-child)"):
+        text = squeeze(element.text) if len(element) < 4 else "-" * 80
+        if len(text) >= 80 or not _is_own(element):
+            continue
+        if _ELLIPSIS.search(text) or (len(text) < 40 and _WORDS.match(text) and element.tag[0] != "h"):
+            yield "it says that it is loading"
+        elif not text and element.select_one("img, canvas, svg, video, iframe, input") is None:
+            named = _SLOT_NAME.search(element.attr("id") or "") and element.tag != "span"
+            sole_script = not scripting.generated and 0 < len(scripting.external) <= 2 and element.attr("id")
+            if named or element.tag == "tbody" or (sole_script and chars < LONG_CHARS):
+                yield "it has an empty slot for a script to fill"
+    for element in root.select("tbody:empty, :is(main, article, body, section) > :not(:has(*))"):
+        if ("-" in element.tag or element.tag == "tbody") and not element.text.strip() and _is_own(element):
+            yield "it has an empty element for a script to fill"
+        elif len(text := element.text.strip()) < 40 and _ELLIPSIS.search(text) and _WORDS.search(text):
+            yield "it says that it is loading"
+    if "{{" in (text := root.text) and not scripting.generated and re.search(r"\{\{\s*[\w.]+\s*\}\}", text):
+        if not any("{{" in code.text for code in root.select("pre, code")):
+            yield "it shows template syntax"
+
+
+def _inline_intentions(root: Element, scripting: Scripting, chars: int) -> Iterator[str]:
+    code = scripting.inline
+    if scripting.generated or not code:
+        return
+    simple = chars < LONG_CHARS or (len(scripting.external) <= 1 and len(code) < 5000)
+    if simple and _MOVES.search(code) and not _ON_DEMAND.search(code):
+        yield "a script redirects it"
+    if not _WRITES.search(code):
+        return
+    if simple and (_LATER.search(code) or not _ON_DEMAND.search(code)) and "getFullYear" not in code[:300]:
+        yield "a script writes into it"
+    for name in set(re.findall(r"""(?:getElementById\(|querySelector\()['"]#?([A-Za-z][\w-]*)['"]\)""", code)):
+        slot = root.select_one(f"{_SLOTS}#{name}")
+        if slot is not None and _LATER.search(code) and not slot.text.strip() and _is_own(slot):
+            yield "a script fills one of its empty elements"

@@ -1,0 +1,110 @@
+"""Dropping what a reader cannot see. A panel that one click opens is kept; text that nothing would show is not."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from turbohtml import Element, Text
+
+from afhttp.content import marks
+from afhttp.content.loading import PATTERNS
+
+NEVER_SHOWN = (
+    "head, script, style, template, link, meta, title, datalist, noembed, noframes, rp, input[type=hidden i], "
+    "svg :is(defs, desc, metadata, symbol)"
+)
+_SUSPECTS = (
+    f"[{marks.HIDDEN}], :is([hidden], [style*=none i], [style*=hidden i], [style*='0'], [style*='1px'], "
+    f"[style*='-9'], [style*=transparent i], [popover], dialog:not([open])):not([{marks.SHOWN}])"
+)
+_PANEL_NAME = re.compile(r"tab[_-]?(?:pane|panel|content|item)|tabs__(?:panel|content)|tabbed-block|accordion", re.I)
+_ZERO = re.compile(r"0*\.?0*(?:px|pt|r?em|%)?")
+_TINY = re.compile(r"0*\.?0*(?:px|pt|r?em|%)?|[012](?:\.\d+)?(?:px|pt)|0?\.0\d*r?em")
+_FAR = re.compile(r"-(?:\d{4,}|999)(?:\.\d+)?(?:px|pt)|-\d{3,}(?:r?em|vw|vh)")
+# Tag characters and stray runs of zero-width ones can spell text that only a model reads. A lone joiner is spelling.
+_INVISIBLE = re.compile(
+    "(\U0001f3f4[\U000e0020-\U000e007e]{2,6}\U000e007f)|[\u200b-\u200f\u2060-\u2064\ufe00-\ufe0f\ufeff]{3,}"
+    "|[\U000e0000-\U000e007f\u200b\u00ad\u2060-\u2064\ufeff\u202d\u202e\ufdd0]|[\U000e0100-\U000e01ef]{2,}"
+)
+_MAYBE_INVISIBLE = re.compile(
+    "[\u00ad\u200b-\u200f\u202d\u202e\u2060-\u2064\ufdd0\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
+)
+
+
+def is_folded(tag: str, attributes: Mapping[str, object], parent: Element, controlled: Collection[str]) -> bool:
+    """Whether a hidden element is a closed tab panel or accordion section."""
+    if attributes.get("role") == "tabpanel" or attributes.get("hidden") == "until-found":
+        return True
+    named = attributes.get("id") in controlled or (tag != "svg" and _PANEL_NAME.search(str(attributes.get("class"))))
+    menu = attributes.get("role") in ("menu", "listbox", "dialog", "tooltip") or tag in ("nav", "dialog")
+    return bool(named) and not menu and parent.closest(PATTERNS["chrome"]) is None
+
+
+def _hidden_by_style(element: Element) -> bool:
+    declarations = (item.partition(":") for item in (element.attr("style") or "").lower().split(";"))
+    style = {name.strip(): value.replace("!important", "").strip() for name, _, value in declarations}
+
+    def says(pattern: re.Pattern[str], *names: str) -> bool:
+        return any(style.get(name) and pattern.fullmatch(style[name]) for name in names)
+
+    if style.get("display") == "none":
+        return True
+    if style.get("visibility") in ("hidden", "collapse"):
+        return element.select_one("[style*=visible i]") is None
+    if says(_TINY, "font-size"):  # Also the old way to close the gaps between children that set their own size.
+        return element.select_one("[class], [style*=font i], img") is None
+    positioned = style.get("position") in ("absolute", "fixed", "relative")
+    clipped = style.get("overflow") in ("hidden", "clip") and not any(name.startswith("padding") for name in style)
+    return (
+        (says(_ZERO, "opacity") and not {"transform", "transition", "animation"} & style.keys())
+        or (style.get("color") == "transparent" and not any("background" in name for name in style))
+        or (positioned and says(_FAR, "left", "top", "right"))
+        or says(_FAR, "text-indent", "margin-left")
+        or (clipped and says(_TINY, "width", "height", "max-height", "max-width"))
+        or bool(re.fullmatch(r"rect\((?:[01](?:px)?[, ]*){4}\)", style.get("clip", "")))
+    )
+
+
+def _is_hidden(element: Element, controlled: Collection[str]) -> bool:
+    attributes = element.attrs
+    if marks.HIDDEN in attributes:
+        return True
+    closed = "popover" in attributes or (element.tag == "dialog" and "open" not in attributes)
+    if not (closed or "hidden" in attributes or _hidden_by_style(element)):
+        return False
+    parent = element.parent
+    return not (isinstance(parent, Element) and is_folded(element.tag, attributes, parent, controlled))
+
+
+def _visible_length(text: str) -> int:
+    return sum(map(len, text.split()))
+
+
+def drop_hidden(root: Element) -> int:
+    """Remove what is not shown, and return how many characters of text went with it."""
+    root.remove(NEVER_SHOWN)
+    controls = root.select("[role=tab][aria-controls], [aria-expanded][aria-controls]")
+    controlled = {control.attr("aria-controls") or "" for control in controls}
+    dropped = 0
+    for element in reversed(root.select(_SUSPECTS)):  # Inner ones first, so that nothing is counted twice.
+        if element.tag == "body" and marks.HIDDEN not in element.attrs:
+            continue  # Hidden until a script or a stylesheet has loaded.
+        if _is_hidden(element, controlled):
+            dropped += _visible_length(element.text)
+            _keep_label(element)
+            if element.tag in ("td", "th") and "visibility" in (element.attr("style") or ""):
+                element.clear()  # It keeps its place in the grid.
+            else:
+                element.extract()
+    if _MAYBE_INVISIBLE.search(root.text):
+        for node in root.descendants:
+            if isinstance(node, Text) and _MAYBE_INVISIBLE.search(text := node.data):
+                node.data = _INVISIBLE.sub(lambda match: match[1] or "", text)
+                dropped += len(text) - len(node.data)
+    return dropped
+
+
+def _keep_label(hidden: Element) -> None:
+    """An icon's short screen-reader text is the only name that its link has."""
+    text = hidden.text.strip()
+    if 0 < len(text) <= 30 and (control := hidden.closest("a[href], button")) and control.text.strip() == text:
+        control.attrs.setdefault("aria-label", text)

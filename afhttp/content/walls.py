@@ -1,0 +1,86 @@
+"""Telling a wall from a page.
+
+A vendor's header is proof. Markup is not: protected sites carry the vendor's sensor script on every page, and an
+article may quote a challenge word for word. So markup counts only on a page that has almost nothing else to say.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from afhttp.protocol.results import PageKind
+
+MAX_WALL_CHARS = 1500
+
+_CHALLENGE_MARKUP = {
+    "Cloudflare": r"_cf_chl_opt|cf-browser-verification|id=.challenge-(?:form|running|stage|error-text)|/orchestrate/",
+    "Akamai": r"sec-if-cpt-container|/_sec/cp_challenge|sec-cpt-if|bm-verify",
+    "DataDome": r"captcha-delivery\.com",
+    "PerimeterX": r"id=.px-captcha|captcha\.px-c(?:dn|loud)\.net|_pxAppId.{0,2000}captcha\.js",
+    "Imperva": r"_Incapsula_Resource\?(?:CWUDNSAI|SWUDNSAI)|Incapsula incident ID|Pardon Our Interruption",
+    "AWS WAF": r"gokuProps|awsWafCookieDomainList|captcha\.awswaf\.com",
+    "DDoS-Guard": r"ddos-guard/js-challenge",
+    "Anubis": r"id=.anubis_challenge",
+    "Vercel": r"Vercel Security Checkpoint",
+}
+_CHALLENGES = {vendor: re.compile(pattern, re.S) for vendor, pattern in _CHALLENGE_MARKUP.items()}
+_BLOCKS = {
+    "Cloudflare": re.compile(r"cf-error-details.*(?:blocked|Access denied|rate limited)", re.S),
+    "Akamai": re.compile(r"errors(?:\.|&#46;)edgesuite|Access Denied.{0,600}Reference(?: |&#32;)(?:#|&#35;)", re.S),
+    "AWS WAF": re.compile(r"Request blocked.{0,1500}cloudfront", re.S | re.I),
+}
+_WIDGET = re.compile(r"class=.[^>]{0,40}(?:g-recaptcha|h-captcha|cf-turnstile)|/recaptcha/api2/anchor")
+_ASKS_FOR_PROOF = re.compile(
+    r"(?:verify|verifying|confirm|prove|make sure)(?: that)? you(?: are|'re|’re) (?:a )?(?:human|not a (?:ro)?bot)"
+    r"|are you a (?:ro)?bot|are you (?:a )?human|checking (?:your browser|if the site connection is secure)"
+    r"|unusual traffic from your|complete the security check|press (?:&|and) hold"
+    r"|enable javascript and cookies to continue|type the characters you see",
+    re.I,
+)
+_WALL_TITLE = re.compile(r"just a moment|attention required|human verification|security check|robot check", re.I)
+_DENIES = re.compile(
+    r"access (?:to this page )?(?:has been |is |was )?denied|(?:you have|request has|ip has) been blocked"
+    r"|request (?:was )?(?:blocked|rejected)|the requested url was rejected",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Wall:
+    kind: PageKind
+    detail: str
+
+
+def detect_wall(status: int | None, headers: Mapping[str, str], title: str, text: str, markup: str) -> Wall | None:
+    """text: what the page shows. markup: its source, less any code that it displays."""
+    refused = status in (401, 403, 405, 406, 429, 503)
+    if vendor := _announced(headers, refused):
+        return Wall("bot_wall_detected", f"{vendor} answered with a bot check in place of the page")
+    if len(text) > MAX_WALL_CHARS:
+        return None
+    for vendor, pattern in _CHALLENGES.items():
+        if pattern.search(markup) and (refused or len(text) < 600):
+            return Wall("bot_wall_detected", f"{vendor} answered with a bot check in place of the page")
+    if len(text) < 100 and "_Incapsula_Resource" in markup:
+        return Wall("bot_wall_detected", "Imperva answered with a bot check in place of the page")
+    for vendor, pattern in _BLOCKS.items():
+        if pattern.search(markup) and (refused or len(text) < 400):
+            return Wall("security_challenge_detected", f"{vendor} denied access to the page")
+    # With status 200, a page that merely mentions robots needs a second sign.
+    signs = [_ASKS_FOR_PROOF.search(f"{title} {text}"), _WALL_TITLE.match(title), _WIDGET.search(markup)]
+    if (refused and any(signs)) or (signs[0] and (any(signs[1:]) or len(text) < 150) and len(text) < 600):
+        return Wall("bot_wall_detected", "the site asks for proof that a person is there")
+    if status in (200, 403, 406, 429, 503) and _DENIES.search(f"{title} {text}" if refused else title):
+        if refused or len(text) < 300:
+            return Wall("security_challenge_detected", "the site denied access to the page")
+    return None
+
+
+def _announced(headers: Mapping[str, str], refused: bool) -> str | None:
+    if headers.get("cf-mitigated") == "challenge":
+        return "Cloudflare"
+    if headers.get("x-amzn-waf-action") in ("challenge", "captcha"):
+        return "AWS WAF"
+    if headers.get("x-vercel-mitigated") == "challenge":
+        return "Vercel"
+    return "DataDome" if refused and "x-dd-b" in headers else None

@@ -1,0 +1,39 @@
+"""The stages that exist. Built-in and third-party stages alike come from one entry-point group."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import entry_points
+
+from afhttp.engine.stage import Stage
+from afhttp.protocol.errors import AfhttpError
+
+ENTRY_POINT_GROUP = "afhttp.stages"
+
+
+class Catalogue:
+    def __init__(self, stages: Iterable[Stage]) -> None:
+        self.stages = {stage.name: stage for stage in stages}
+
+    def named(self, name: str) -> Stage:
+        if name not in self.stages:
+            from difflib import get_close_matches
+
+            guess = "".join(f"; did you mean {close}?" for close in get_close_matches(name, self.stages, n=1))
+            raise AfhttpError("invalid_pipeline", f"there is no stage named {name}{guess}")
+        return self.stages[name]
+
+    def giving(self, value: str) -> Stage:
+        givers = [stage for stage in self.stages.values() if stage.gives == value]
+        if len(givers) != 1:
+            names = ", ".join(stage.name for stage in givers) or "no stage"
+            raise AfhttpError("invalid_pipeline", f"exactly one stage must give {value}, but {names} does")
+        return givers[0]
+
+
+@cache
+def installed() -> Catalogue:
+    stages = {point.value: point.load() for point in entry_points(group=ENTRY_POINT_GROUP)}
+    for source, loaded in stages.items():
+        if not isinstance(loaded, Stage):
+            raise AfhttpError("invalid_pipeline", f"the entry point {source} is not a stage; decorate it with @stage")
+    return Catalogue(stages.values())

@@ -1,0 +1,76 @@
+"""The stage contract."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.results import FetchWarning
+
+Work = Callable[..., Awaitable[Any]]
+PageUse = Literal["shared", "exclusive"]
+FailurePolicy = Literal["fail", "warn"] | Callable[[Any, AfhttpError], list[FetchWarning] | None]
+"""Fail the run, warn and go on, or a function of the run and the error that gives the warnings (None fails)."""
+
+
+@dataclass(frozen=True)
+class Input:
+    """A value that a stage needs: the first of `sources` that was produced."""
+
+    sources: tuple[str, ...]
+    required: bool = True
+
+
+def either(*sources: str) -> Input:
+    return Input(sources)
+
+
+def optional(*sources: str) -> Input:
+    return Input(sources, required=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    name: str
+    work: Work
+    needs: tuple[Input, ...]
+    gives: str | None
+    options: type[BaseModel] | None
+    when: Callable[..., object] | None
+    on_failure: FailurePolicy
+    page: PageUse | None
+
+    @property
+    def is_action(self) -> bool:
+        return self.gives is None
+
+    @property
+    def changes_page(self) -> bool:
+        return self.is_action and self.page == "exclusive"
+
+    @property
+    def artifact(self) -> str | None:
+        return self.gives.removesuffix("_file") if self.gives and self.gives.endswith("_file") else None
+
+
+def stage(
+    *,
+    needs: Sequence[str | Input] = (),
+    gives: str | None = None,
+    options: type[BaseModel] | None = None,
+    when: Callable[..., object] | None = None,
+    on_failure: FailurePolicy = "fail",
+    page: PageUse | None = None,
+) -> Callable[[Work], Stage]:
+    """Make a stage of `async def name(run, *values)`, which gets `options=` too if it has a model of them.
+
+    needs: the values, in order. If a required one was not produced, the stage is skipped.
+    gives: the name of the value that it returns; None is "not produced". A name that ends in `_file` is an artifact.
+        A stage that gives nothing is an action, and is never pruned.
+    when: a guard with the stage's own arguments. A skipped stage leaves no entry in the trace.
+    page: `shared` stages read the page side by side; an `exclusive` one has it alone.
+    """
+    inputs = tuple(Input((need,)) if isinstance(need, str) else need for need in needs)
+    return lambda work: Stage(work.__name__, work, inputs, gives, options, when, on_failure, page)

@@ -1,0 +1,1 @@
+"""The fast path: one request and its redirects, with no browser."""

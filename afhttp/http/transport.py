@@ -1,0 +1,122 @@
+"""Connection pools whose sockets can be shut down from another thread.
+
+A timeout in requests is per read, so a server that drips bytes never trips it. Only closing the socket ends the read.
+"""
+
+import contextlib
+import os
+import socket
+import ssl
+import sys
+import threading
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+from requests.adapters import HTTPAdapter
+from urllib3.connection import HTTPConnection
+
+POOL_SIZE = 64
+_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class Trust:
+    insecure: bool = False
+    authorities: str = ""
+    """PEM text, trusted beside the system's own."""
+    bundle: str | None = None
+    """The caller's `SSL_CERT_FILE`."""
+
+
+class Line:
+    """The socket that one transfer is using."""
+
+    def __init__(self) -> None:
+        self.cut = False
+        self.reused = False
+        self._socket: socket.socket | None = None
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> None:
+        _thread.line = self
+
+    def __exit__(self, *_: object) -> None:
+        self.hold(None)  # The socket is back in the pool, and may already serve someone else.
+
+    def hold(self, sock: socket.socket | None) -> None:
+        with self._lock:
+            self._socket = sock
+        if sock and self.cut:
+            raise ConnectionAbortedError("the transfer was cancelled")
+
+    def hang_up(self) -> None:
+        with self._lock, contextlib.suppress(OSError):
+            self.cut = True
+            if self._socket:
+                # The base method, because SSLSocket's own would drop the TLS state under the reading thread.
+                socket.socket.shutdown(getattr(self._socket, "socket", self._socket), socket.SHUT_RDWR)
+
+
+@cache
+def _watched(base: type[HTTPConnection]) -> type[HTTPConnection]:
+    class Watched(base):  # type: ignore[valid-type,misc]
+        watched = True
+        served = False
+
+        def connect(self) -> None:
+            super().connect()
+            self.served = False
+            _thread.line.hold(self.sock)
+
+        def request(self, *args: Any, **kwargs: Any) -> None:
+            _thread.line.reused = self.served and self.sock is not None
+            _thread.line.hold(self.sock)
+            super().request(*args, **kwargs)
+            self.served = True
+
+    return Watched
+
+
+class Adapter(HTTPAdapter):
+    def __init__(self, trust: Trust) -> None:
+        super().__init__(pool_connections=POOL_SIZE, pool_maxsize=POOL_SIZE)
+        self._trust = trust
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, not self._trust.insecure, cert)
+        if host["scheme"] == "https":
+            pool["ssl_context"] = _tls_context(self._trust)
+        return host, pool
+
+    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
+        pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
+        if not hasattr(pool.ConnectionCls, "watched"):
+            pool.ConnectionCls = _watched(pool.ConnectionCls)
+        return pool
+
+    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
+        """The TLS context decides, so certifi's bundle is not loaded over it."""
+
+
+@lru_cache(maxsize=8)
+def adapter_for(trust: Trust) -> Adapter:
+    return Adapter(trust)
+
+
+@lru_cache(maxsize=8)
+def _tls_context(trust: Trust) -> ssl.SSLContext:
+    if sys.platform == "linux":  # OpenSSL's store is the system's here, and truststore would reload it per connection.
+        context = ssl.create_default_context()
+    else:
+        import truststore
+
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if trust.insecure:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    if trust.authorities:
+        context.load_verify_locations(cadata=trust.authorities)
+    if trust.bundle and os.path.isfile(trust.bundle):
+        context.load_verify_locations(trust.bundle)
+    return context

@@ -1,0 +1,144 @@
+"""The `afhttp` command: hands its arguments to the session's daemon and relays the answer.
+
+A bare interpreter starts in about 15 ms, and `json` and `socket` would double that. So this module imports only C
+modules, and leaves all parsing to the daemon. With no daemon to ask, it falls back on the real command line.
+"""
+
+import _json
+import _socket
+import os
+import sys
+
+SILENCE_S = 10.0
+"""A working daemon sends a line every second."""
+_VARIABLES = ("PATH", "HOME", "TMPDIR", "TZ", "LANG", "LANGUAGE", "DISPLAY", "SSL_CERT_FILE")
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+_MAX_SOCKET_PATH = 100
+_quote = _json.encode_basestring_ascii
+
+
+def build() -> str:
+    """Tells this installation from any other, and from itself before an upgrade."""
+    return str(os.stat(__file__).st_mtime_ns)
+
+
+def is_valid_name(name: str) -> bool:
+    return 0 < len(name) <= 64 and not name.strip(_NAME_CHARACTERS) and not name.startswith(".")
+
+
+def socket_folder() -> str:
+    return os.path.abspath(os.environ.get("AFHTTP_SOCKET_DIR") or os.path.expanduser("~/.afhttp"))
+
+
+def reach(sock: _socket.socket, method: str, session: str) -> None:
+    """Bind or connect. A socket's path is limited to about 100 bytes, but a relative one can be as deep as it likes."""
+    folder, name = socket_folder(), f"{session}.sock"
+    if os.stat(folder).st_uid != os.getuid():
+        raise PermissionError(1, "it belongs to another user", folder)
+    if len(os.fsencode(folder)) + len(name) < _MAX_SOCKET_PATH:
+        getattr(sock, method)(f"{folder}/{name}")
+        return
+    here = os.open(".", os.O_RDONLY)
+    try:
+        os.chdir(folder)
+        getattr(sock, method)(name)
+    finally:
+        os.fchdir(here)
+        os.close(here)
+
+
+def connect(session: str) -> _socket.socket | None:
+    sock = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+    try:
+        sock.settimeout(SILENCE_S)
+        reach(sock, "connect", session)
+    except OSError:
+        sock.close()
+        return None
+    return sock
+
+
+def _guess_session(argv: list[str]) -> str:
+    """A wrong guess is harmless: the daemon parses properly, and sends back a command that is not its own."""
+    for index, argument in enumerate(argv):
+        if argument.startswith("--session="):
+            return argument[10:]
+        if argument == "--session" and argv[index + 1 :]:
+            return argv[index + 1]
+    return os.environ.get("AFHTTP_SESSION") or "default"
+
+
+def _request(argv: list[str]) -> bytes:
+    named = {argument.rpartition("env:")[2] for argument in argv if "env:" in argument}
+    env = ",".join(
+        f"{_quote(name)}:{_quote(os.environ[name])}"
+        for name in os.environ
+        if name in _VARIABLES
+        or name in named
+        or name.startswith(("AFHTTP_", "XDG_"))
+        or name.lower().endswith("_proxy")
+    )
+    arguments = ",".join(map(_quote, argv))
+    return f'{{"argv":[{arguments}],"cwd":{_quote(os.getcwd())},"env":{{{env}}},"build":"{build()}"}}\n'.encode()
+
+
+def write(descriptor: int, text: str) -> None:
+    data = text.encode(errors="replace")
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    except BrokenPipeError:
+        os._exit(141)  # Whoever was reading has had enough, as `head` does.
+
+
+def _file_reply(name: str) -> bytes:
+    """Standard input and `/dev/fd/N` exist in this process alone."""
+    from binascii import b2a_base64
+
+    try:
+        with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
+            return b'{"data":"%s"}\n' % b2a_base64(file.read(), newline=False)
+    except OSError as error:
+        return f'{{"errno":{error.errno}}}\n'.encode()
+
+
+def relay(sock: _socket.socket, argv: list[str]) -> int | str:
+    """The exit status, or why there is none: `local` (run it yourself), `lost` or `silent`."""
+    pending = b""
+    try:
+        sock.sendall(_request(argv))
+        while chunk := sock.recv(1 << 20):
+            *lines, pending = (pending + chunk).split(b"\n")
+            for line in lines:
+                key, _, rest = line.decode().partition(":")
+                if key == '{"exit"':
+                    return int(rest[:-1])
+                if key == '{"local"':
+                    return "local"
+                if key == '{"read"':
+                    sock.sendall(_file_reply(_json.scanstring(rest, 1)[0]))
+                elif key in ('{"stdout"', '{"stderr"'):
+                    write(1 if key == '{"stdout"' else 2, _json.scanstring(rest, 1)[0])
+    except TimeoutError:
+        return "silent"
+    except ConnectionError:
+        pass
+    finally:
+        sock.close()
+    return "lost"
+
+
+def main() -> None:
+    argv, outcome = sys.argv[1:], None
+    try:
+        session = _guess_session(argv)
+        direct = "--no-daemon" in argv or os.environ.get("AFHTTP_DAEMON") == "0" or not is_valid_name(session)
+        if not direct and (sock := connect(session)):
+            outcome = relay(sock, argv)
+        if not isinstance(outcome, int):
+            from afhttp.cli.cold import run
+
+            outcome = run(argv, None if direct else session, outcome)
+    except KeyboardInterrupt:
+        outcome = 130
+    os._exit(outcome)  # Everything is written unbuffered, and the interpreter's own shutdown takes milliseconds.

@@ -1,0 +1,1 @@
+"""Identities: the cookies and the stored state that a call runs with."""

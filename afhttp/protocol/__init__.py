@@ -1,0 +1,1 @@
+"""The words that every layer shares: options, results, artifacts, error codes and redaction."""

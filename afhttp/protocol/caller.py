@@ -1,0 +1,41 @@
+"""Whose paths and environment a command uses. In the daemon they are the client's, never the process's own."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from afhttp.protocol.errors import AfhttpError
+
+
+@dataclass
+class Caller:
+    cwd: str = field(default_factory=os.getcwd)
+    env: Mapping[str, str] = field(default_factory=lambda: os.environ)
+
+    def path(self, path: str | Path) -> Path:
+        text = str(path)
+        if text.startswith("~/") and "HOME" in self.env:
+            text = self.env["HOME"] + text[1:]
+        return Path(os.path.normpath(os.path.join(self.cwd, text)))
+
+    async def read(self, name: str) -> bytes:
+        """The bytes of a file, or of standard input for `-`."""
+        return await asyncio.to_thread(sys.stdin.buffer.read if name == "-" else self.path(name).read_bytes)
+
+    async def secret(self, reference: str, flag: str) -> str:
+        """The value behind `env:NAME` or `file:PATH`."""
+        source, _, name = reference.partition(":")
+        if source == "file":
+            return (await self.read(name)).decode("utf-8-sig", "replace").strip("\r\n")
+        if not self.env.get(name):
+            raise AfhttpError("invalid_argument", f"{flag}: the environment variable that it names is not set")
+        return self.env[name]
+
+    def milliseconds(self, variable: str) -> int | None:
+        text = self.env.get(variable, "").strip()
+        if text and not text.isdecimal():
+            raise AfhttpError("invalid_argument", f"{variable} must be a whole number of milliseconds")
+        return int(text) if text else None

@@ -1,0 +1,115 @@
+"""Every error and warning code, with what the caller should do about it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from afhttp.protocol.results import FetchWarning, Trace
+
+ERRORS = {
+    "artifact_capture_failed": "Use the other artifacts, or fetch again.",
+    "backend_unsupported": "Drop that option, or use a browser or platform that supports it.",
+    "browser_launch_failed": "Check the browser's path and its libraries, or run `afhttp install`.",
+    "cdp_error": "The browser refused a command. Fetch again; if it repeats, try a current Chromium.",
+    "cdp_unavailable": "The browser went away. Fetch again: a new one is launched.",
+    "daemon_unavailable": "Run the command again, or add --no-daemon.",
+    "dns_resolution_failed": "Check the spelling of the host name, and the network.",
+    "expectation_unmet": "Read the kept artifacts to see what the page showed instead.",
+    "internal_error": "This is a bug in afhttp. Run again with AFHTTP_DEBUG=1 and report the log.",
+    "invalid_argument": "Correct the argument and try again.",
+    "invalid_pipeline": "Correct the pipeline file; docs/pipelines.md describes the format.",
+    "invalid_response": "The server does not speak HTTP properly. Check the scheme and the port.",
+    "io_error": "Check that the path is right and writable and that the disk has room.",
+    "navigation_timeout": "Raise --timeout-ms, or ask for fewer artifacts with --want.",
+    "proxy_failed": "Check the proxy's address and password (--proxy-url, HTTPS_PROXY, HTTP_PROXY, ALL_PROXY).",
+    "render_unavailable": "Run `afhttp install` to get a browser, or use --render none.",
+    "request_blocked": "Fetch that address directly, or widen --allowed-domains, if you trust it.",
+    "response_too_large": "Raise --max-response-bytes if you need the whole response.",
+    "script_failed": "Correct the script given to --evaluate-after-wait.",
+    "selector_unmatched": "Fetch without --selector to see what the page holds.",
+    "tab_crashed": "Fetch again. If it repeats, the page may need more memory than the machine has.",
+    "target_unreachable": "Check that the server is up and the port is right, then try again.",
+    "tls_error": "Pass the issuing authority with --ca-cert, or --tls-insecure if you accept the risk.",
+    "too_many_redirects": "The site redirects in a loop. It may need a cookie or a login.",
+    "wait_selector_unmatched": "The page loaded. Check the selector against the kept artifacts before you retry.",
+}
+
+REJECTIONS = {
+    "cli_duplicate_argument": "An argument that does not repeat was given twice.",
+    "cli_invalid_argument_value": "A value is outside the argument's type or set of choices.",
+    "cli_invalid_utf8": "An argument is not valid UTF-8.",
+    "cli_missing_argument_value": "An argument that takes a value was given none.",
+    "cli_unexpected_positional": "There are more positional arguments than the command takes.",
+    "cli_unknown_argument": "The command has no such flag.",
+    "cli_unknown_command": "There is no such command.",
+    "cli_unregistered_combination": "The arguments contradict each other, or a required one is missing.",
+}
+
+WARNINGS = {
+    "artifact_capture_failed": "That artifact could not be made; the others are sound.",
+    "artifact_capture_timeout": "Time ran out before that artifact was written.",
+    "artifact_empty": "The page shows no text.",
+    "artifact_tiny": "The page shows less text than --readiness-min-text-bytes.",
+    "authentication_required": "The server asks for HTTP authentication. Put it in the URL or in --header-secret.",
+    "backend_unsupported": "That artifact does not exist on the path taken, or for this kind of response.",
+    "bot_wall_detected": "This is a bot check, not the page. Do not answer from it.",
+    "browser_fallback": "The browser was needed and failed, so this is the plain HTTP response.",
+    "content_partial": "The page has more than was captured: an endless feed, a recycling list or a limit.",
+    "dialog_dismissed": "The page opened an alert, confirm or prompt, which was closed.",
+    "empty_html_shell": "Under --render none, the page needs a browser to show its content.",
+    "hidden_text_dropped": "A large share of the page's text is invisible to a reader, and was left out.",
+    "network_body_truncated": "A captured body was cut at --network-body-max-bytes.",
+    "network_not_idle": "Requests were still open at capture.",
+    "observation_empty": "The page has no element to observe.",
+    "pending_xhr_at_capture": "An XHR, fetch or event stream was still open at capture, so content may be missing.",
+    "readiness_timeout": "The page was captured while it still looked unfinished.",
+    "request_blocked": "The request policy refused one of the page's requests.",
+    "screenshot_clipped": "The screenshot does not show the whole page.",
+    "security_challenge_detected": "This is an access-denied page, not the page. Do not answer from it.",
+}
+
+RETRYABLE = frozenset(
+    {
+        "cdp_timeout",
+        "cdp_unavailable",
+        "dns_resolution_failed",
+        "host_unreachable",
+        "io_error",
+        "navigation_timeout",
+        "tab_crashed",
+        "target_unreachable",
+    }
+)
+
+
+class AfhttpError(Exception):
+    """The one exception that afhttp raises. Branch on `code`; `message` is for people."""
+
+    def __init__(self, code: str, message: str, hint: str | None = None) -> None:
+        super().__init__(code, message, hint)
+        self.code = code
+        self.message = message
+        self.hint = hint or ERRORS.get(code, "See the message.")
+        self.trace: Trace | None = None
+        self.files: dict[str, Path] = {}
+        """Artifacts written before the failure, by their result field: `body_file`, `network_file`..."""
+        self.warnings: list[FetchWarning] = []
+
+    @property
+    def retryable(self) -> bool:
+        return self.code in RETRYABLE
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}"
+
+    @classmethod
+    def from_exception(cls, error: Exception) -> AfhttpError:
+        """Classify what no layer below has claimed."""
+        if isinstance(error, AfhttpError):
+            return error
+        if isinstance(error, OSError) and error.strerror:
+            return cls("io_error", f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
+        return cls("internal_error", f"{type(error).__name__}: {error}")

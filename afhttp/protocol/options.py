@@ -1,0 +1,207 @@
+"""The options of a fetch. The CLI flag, the pipeline key and the SDK argument all come from one field here."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic.fields import FieldInfo
+from pydantic_core import PydanticCustomError
+
+from afhttp.protocol import values
+from afhttp.protocol.errors import AfhttpError
+
+MAX_MS = 86_400_000
+BROWSER_OPTIONS = (
+    "wait",
+    "evaluate_after_wait",
+    "viewport",
+    "readiness_idle_ms",
+    "readiness_stable_ms",
+    "capture_ws",
+    "capture_sse",
+)
+"""Options that only a browser can honour."""
+
+
+@dataclass(frozen=True)
+class Flag:
+    """How a field appears on the command line."""
+
+    group: str
+    help: str
+    metavar: str | None = None
+    repeats: bool = False
+    operator_only: bool = False
+    """It names a program, a path or a proxy, or loosens a protection: a pipeline file cannot set it."""
+    positional: bool = False
+
+
+def flag_of(field: FieldInfo) -> Flag:
+    return next(item for item in field.metadata if isinstance(item, Flag))
+
+
+def flag_name(name: str, field: FieldInfo) -> str:
+    alias = field.validation_alias
+    return "--" + (str(alias.choices[0]) if isinstance(alias, AliasChoices) else name).replace("_", "-")
+
+
+def _repeated(singular: str, plural: str) -> Any:
+    """A list that is filled by a flag in the singular. Code may use either name."""
+    return Field(default=(), validation_alias=AliasChoices(singular, plural))
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, coerce_numbers_to_str=True)
+
+    @classmethod
+    def parse(cls, given: dict[str, Any]) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise AfhttpError("invalid_argument", ": ".join(filter(None, first_problem(error)))) from None
+
+
+def first_problem(error: ValidationError) -> tuple[str, str]:
+    """The field (empty when fields contradict each other) and the cause."""
+    problem = error.errors()[0]
+    cause = "there is no such option" if problem["type"] == "extra_forbidden" else problem["msg"]
+    cause = cause.removeprefix("Value error, ").replace("Input should be", "expected")
+    return str(problem["loc"][0]) if problem["loc"] else "", cause
+
+
+class FetchOptions(Options):
+    url: Annotated[str, Flag("", "With no scheme it gets https://, or http:// on loopback.", "URL", positional=True)]
+
+    render: Annotated[
+        Literal["none", "auto", "always"],
+        Flag("Render", "Whether to use the browser; auto does when the page needs one.", "none|auto|always"),
+    ] = "auto"
+    wait: Annotated[
+        values.WaitValue,
+        Flag("Render", "When to capture: auto, load, idle, selector:CSS, selector-visible:CSS or ms:N.", "MODE"),
+    ] = values.Wait()
+    evaluate_after_wait: Annotated[
+        values.Strings, Flag("Render", "Run a script in the page before the capture.", "JS", repeats=True)
+    ] = ()
+    viewport: Annotated[values.ViewportValue, Flag("Render", "Window size in CSS pixels (1280x720).", "WxH")] = (
+        values.Viewport()
+    )
+    timeout_ms: Annotated[int, Field(gt=0, le=MAX_MS), Flag("Render", "One deadline for the whole fetch.", "MS")] = (
+        30_000
+    )
+
+    readiness_idle_ms: Annotated[
+        int, Field(ge=0, le=MAX_MS), Flag("Readiness", "Also insist on this long without network activity.", "MS")
+    ] = 0
+    readiness_stable_ms: Annotated[
+        int, Field(ge=0, le=MAX_MS), Flag("Readiness", "Also insist on this long without a change of text.", "MS")
+    ] = 0
+    readiness_min_text_bytes: Annotated[
+        int, Field(ge=0), Flag("Readiness", "A page with less text than this counts as unfinished.", "N")
+    ] = 32
+
+    want: Annotated[
+        values.Artifacts | None,
+        Field(min_length=1),
+        Flag(
+            "Artifacts",
+            "What to write: body, rendered_html, text, content, content_json, screenshot, network, console, "
+            "observation, storage.",
+            "A,B",
+        ),
+    ] = None
+    out: Annotated[
+        Path | None, Flag("Artifacts", "Write to DIR/<request_id>/ (a temporary folder).", "DIR", operator_only=True)
+    ] = None
+    selector: Annotated[str | None, Flag("Artifacts", "Narrow the content to the parts that match.", "CSS")] = None
+    main: Annotated[bool, Flag("Artifacts", "Narrow the content to the article.")] = False
+    expect: Annotated[str | None, Flag("Artifacts", "Fail unless the final page has a match.", "CSS")] = None
+    pipeline: Annotated[
+        str | None, Flag("Artifacts", "Run a built-in pipeline or a YAML file.", "NAME|FILE", operator_only=True)
+    ] = None
+    inputs: Annotated[
+        values.Assignments, Flag("Artifacts", "Set a pipeline input.", "K=V", repeats=True, operator_only=True)
+    ] = _repeated("set", "inputs")
+    secret_inputs: Annotated[
+        values.SecretAssignments,
+        Flag("Artifacts", "Set an input from env:NAME or file:PATH.", "K=REF", repeats=True, operator_only=True),
+    ] = _repeated("set_secret", "secret_inputs")
+
+    method: Annotated[values.Method | None, Flag("Request", "GET, or POST when there is a body.", "METHOD")] = None
+    data: Annotated[bytes | None, Flag("Request", "The request body; @- reads standard input.", "STRING|@FILE")] = None
+    form: Annotated[values.Assignments, Flag("Request", "A field of a URL-encoded body.", "K=V", repeats=True)] = ()
+    headers: Annotated[values.Headers, Flag("Request", "A header for the URL's origin only.", "K:V", repeats=True)] = (
+        _repeated("header", "headers")
+    )
+    secret_headers: Annotated[
+        values.SecretHeaders,
+        Flag("Request", "A header from env:NAME or file:PATH.", "K:REF", repeats=True, operator_only=True),
+    ] = _repeated("header_secret", "secret_headers")
+    cookies: Annotated[values.Cookies, Flag("Request", "A cookie for the URL's origin only.", "K=V", repeats=True)] = (
+        _repeated("cookie", "cookies")
+    )
+    user_agent: Annotated[values.HeaderValue | None, Flag("Request", "The User-Agent on both paths.", "TEXT")] = None
+
+    proxy_url: Annotated[
+        str | None, Flag("Transport", "An http, https or socks5 proxy for page traffic.", "URL", operator_only=True)
+    ] = None
+    ca_cert: Annotated[
+        Path | None, Flag("Transport", "Also trust the authorities in this PEM file.", "FILE", operator_only=True)
+    ] = None
+    tls_insecure: Annotated[bool, Flag("Transport", "Accept any certificate.", operator_only=True)] = False
+    max_response_bytes: Annotated[
+        int, Field(gt=0), Flag("Transport", "Refuse a larger response, counted after decompression.", "N")
+    ] = 1 << 30
+    retry: Annotated[
+        int, Field(ge=0, le=100), Flag("Transport", "Repeat a GET or HEAD that failed in a way that may pass.", "N")
+    ] = 0
+    backoff_ms: Annotated[
+        int, Field(ge=0, le=MAX_MS), Flag("Transport", "The pause before the first retry; it doubles.", "MS")
+    ] = 250
+    allowed_domains: Annotated[
+        values.Domains | None, Flag("Transport", "Refuse requests to any other host.", "A,*.B", operator_only=True)
+    ] = None
+    allow_file_access: Annotated[bool, Flag("Transport", "Open a file: or data: URL.", operator_only=True)] = False
+
+    network_bodies: Annotated[
+        Literal["off", "xhr", "all"] | None,
+        Flag("Network log", "Which response bodies to keep (xhr under --wait auto, else off).", "off|xhr|all"),
+    ] = None
+    network_body_max_bytes: Annotated[int, Field(gt=0), Flag("Network log", "Cut each kept body here.", "N")] = 10 << 20
+    no_network_redact: Annotated[
+        bool, Flag("Network log", "Leave credentials in the network log.", operator_only=True)
+    ] = False
+    capture_ws: Annotated[bool, Flag("Network log", "Keep WebSocket frames.")] = False
+    capture_sse: Annotated[bool, Flag("Network log", "Keep server-sent events.")] = False
+
+    browser_bin: Annotated[str | None, Flag("Browser", "The browser to launch.", "PATH", operator_only=True)] = None
+    browser_args: Annotated[
+        values.Strings, Flag("Browser", "An argument for the browser.", "ARG", repeats=True, operator_only=True)
+    ] = _repeated("browser_arg", "browser_args")
+
+    @property
+    def browser_options(self) -> list[str]:
+        """The options that were given and need a browser."""
+        return [name for name in BROWSER_OPTIONS if name in self.model_fields_set and getattr(self, name)]
+
+    @model_validator(mode="after")
+    def _refuse_contradictions(self) -> Self:
+        if contradiction := self._contradiction():
+            raise PydanticCustomError("contradiction", contradiction)
+        return self
+
+    def _contradiction(self) -> str | None:
+        if self.data is not None and self.form:
+            return "--data cannot be combined with --form"
+        if (self.data is not None or self.form) and self.method in ("GET", "HEAD"):
+            return "a GET or HEAD request cannot have --data or --form"
+        if self.selector is not None and self.main:
+            return "--selector cannot be combined with --main"
+        if self.ca_cert and self.tls_insecure:
+            return "--ca-cert cannot be combined with --tls-insecure"
+        if self.render == "none" and self.browser_options:
+            return f"--render none cannot be combined with --{self.browser_options[0].replace('_', '-')}"
+        if (self.inputs or self.secret_inputs) and not self.pipeline:
+            return "--set and --set-secret need --pipeline"
+        return None

@@ -1,0 +1,154 @@
+"""Keeping credentials out of whatever describes traffic.
+
+A secret is found in two ways. Its *name* gives it away in a header, a query, a form or JSON. Its *value* is known once
+the caller has supplied it or a name has given it away, and is then removed from free text too.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote, quote_plus, unquote_plus
+
+MASK = "***"
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_NAME = re.compile(
+    r"(?:token|secret|passw(?:or)?d|passphrase|passcode|signature|credentials?|authorization|authentication|cookie"
+    r"|(?:api|access|private|secret|auth|client|subscription|functions|license|session) ?key|sess(?:ion)? ?id"
+    r"|\b(?:pwd|pass|sig|jwt|otp|auth|sid|csrf|xsrf|cvv|cvc|bearer)|code verifier|saml response|client assertion"
+    r")(?: (?:confirm|confirmation|hash|value))?$"
+)
+_CURSOR_NAME = re.compile(r"(?:page|next|prev|continuation|cursor|sync|pagination) ?token$")
+_SECRET_WHEN_OPAQUE = {"key", "code", "session", "ticket"}  # `code=US` is ordinary; an OAuth code is not.
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{16,}")
+_USERINFO = re.compile(r"(?<=://)[^/?#\s\"'<>]+@")
+_PARAMETER = re.compile(r"(?:(?<=[?&#;])|^)([\w.%\[\]-]{1,100})=([^&#;\s\"'<>]+)")
+_LABELLED = re.compile(
+    r"""(?<![\w?&#;-])([A-Za-z][\w-]{1,60})(\\?["']?\s{0,3}[:=]\s{0,3})"""
+    r"""(?=("(?:[^"\\\n]|\\.){1,4096}"|'[^'\n]{1,4096}'|(?:Bearer |Basic )?[^\s,;&"'<>{}\[\]()]{1,4096}))"""
+)
+_BEARER = re.compile(r"\b(Bearer )[\w.~+/=-]{12,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
+_MIN_LEARNED = 8  # A shorter value, such as the cookie `lang=en`, would match ordinary text.
+_MAX_LEARNED = 500
+
+
+@lru_cache(maxsize=4096)
+def is_secret_name(name: str) -> bool:
+    words = " ".join(_WORDS.findall(name)).lower()
+    return (
+        bool(_SECRET_NAME.search(words)) and not _CURSOR_NAME.search(words) and not words.startswith("access control")
+    )
+
+
+def is_secret(name: str, value: str) -> bool:
+    return is_secret_name(name) or (name.lower() in _SECRET_WHEN_OPAQUE and bool(_OPAQUE.fullmatch(value)))
+
+
+def _spellings(value: str) -> set[str]:
+    return {value, quote(value, "", errors="replace"), quote_plus(value, errors="replace"), json.dumps(value)[1:-1]}
+
+
+def _mask(text: str, values: Iterable[str]) -> str:
+    for value in sorted((value for value in values if value in text), key=len, reverse=True):
+        text = text.replace(value, MASK)
+    return text
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self._declared: set[str] = set()
+        self._known: set[str] = set()
+
+    def declare(self, value: str) -> None:
+        """Note a value that the caller marked as secret. It is masked even in the page's own content."""
+        for part in filter(None, (value, value.partition(" ")[2])):  # `Bearer abc` also shows up as `abc`.
+            self._declared |= _spellings(part)
+        self._known |= self._declared
+
+    def learn(self, value: str, minimum: int = _MIN_LEARNED) -> None:
+        """Note a credential, to mask it where it shows up without its name."""
+        if len(value) >= minimum and value not in self._known and len(self._known) < _MAX_LEARNED:
+            self._known |= _spellings(value)
+
+    def learn_header(self, name: str, value: str) -> None:
+        if name.lower() in ("cookie", "set-cookie"):
+            pairs = value.split(";") if name.lower() == "cookie" else [c.partition(";")[0] for c in value.split("\n")]
+            for key, _, content in (pair.strip().partition("=") for pair in pairs):
+                if is_secret_name(key) or _OPAQUE.fullmatch(content):
+                    self.learn(content)
+        elif is_secret_name(name) and name.lower() not in ("www-authenticate", "proxy-authenticate"):
+            self.learn(value.rpartition(" ")[2])
+
+    def declared(self, content: bytes) -> bytes:
+        for value in sorted(self._declared, key=len, reverse=True):
+            content = content.replace(value.encode(errors="replace"), MASK.encode())
+        return content
+
+    def url(self, url: str) -> str:
+        """Also right for a URL-encoded form."""
+        return _mask(_PARAMETER.sub(self._parameter, _USERINFO.sub(f"{MASK}@", url)), self._known)
+
+    def _parameter(self, match: re.Match[str]) -> str:
+        name, value = match.groups()
+        decoded = unquote_plus(value)
+        if is_secret(unquote_plus(name), decoded):
+            self.learn(decoded)
+            return f"{name}={MASK}"
+        if "%" in value and (inner := self.url(decoded)) != decoded:  # A URL inside a URL, as in `?next=`.
+            return f"{name}={quote(inner, safe='*')}"
+        return match[0]
+
+    def text(self, text: str) -> str:
+        """Free text, such as a log line or an error message."""
+        text = _BEARER.sub(lambda match: (match[1] or "") + MASK, self.url(text))
+        pieces, position = [], 0
+        for match in _LABELLED.finditer(text):
+            value = match[3].strip("\"'")
+            if match.start() >= position and is_secret(match[1], value) and value not in ("null", "true", "false"):
+                pieces += [text[position : match.end()], match[3].replace(value, MASK, 1) if value else match[3]]
+                position = match.end(3)
+        return "".join(pieces) + text[position:]
+
+    def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
+        return {name: self._header(name, value) for name, value in headers.items()}
+
+    def _header(self, name: str, value: str) -> str:
+        if is_secret_name(name):
+            return MASK
+        return self.url(value) if "=" in value or "@" in value else _mask(value, self._known)
+
+    def json(self, value: Any, name: str = "") -> Any:
+        if isinstance(value, dict):
+            inherited = name if is_secret_name(name) and name.lower().startswith("credential") else None
+            return {key: self.json(item, inherited or key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.json(item, name) for item in value]
+        if value is None or isinstance(value, bool) or value == "":
+            return value
+        if is_secret(name, str(value)):
+            self.learn(str(value))
+            return MASK
+        if not isinstance(value, str):
+            return value
+        return self.payload(value) if value.startswith(("{", "[")) else _BEARER.sub(MASK, self.url(value))
+
+    def body(self, content: bytes, is_code: bool) -> bytes:
+        """In a script or a stylesheet `token: t` is a program and no secret, so only known values are masked."""
+        text = content.decode(errors="surrogateescape")
+        clean = _mask(text, self._known) if is_code else self.payload(text)
+        return (
+            content
+            if clean == text
+            else re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", clean).encode(errors="surrogateescape")
+        )
+
+    def payload(self, text: str) -> str:
+        """A body or a message, which may be JSON. One without secrets comes back unchanged."""
+        try:
+            parsed = json.loads(text)
+            clean = self.json(parsed)
+        except (ValueError, RecursionError):
+            return self.text(text)
+        return text if clean == parsed else json.dumps(clean, ensure_ascii=False, separators=(",", ":"))

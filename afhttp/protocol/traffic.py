@@ -1,0 +1,137 @@
+"""Requests and responses as both paths see them, before any redaction."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from email.message import Message
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+MAX_REDIRECTS = 20
+REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+_SHOWN_TYPES = re.compile(
+    r"text/(?!csv|tab-separated|calendar|vcard).*|image/(png|jpeg|gif|webp|avif)|.*[/+](json|xml|javascript)|"
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The main request of a fetch. Its headers and cookies are the policy's to hand out."""
+
+    url: str
+    method: str = "GET"
+    body: bytes | None = None
+    content_type: str | None = None
+
+    @property
+    def repeatable(self) -> bool:
+        return self.method in ("GET", "HEAD")
+
+
+class HopPolicy(Protocol):
+    """What both paths ask before every hop."""
+
+    def admit(self, url: str) -> None:
+        """Raise `request_blocked` unless the scheme and the host are allowed."""
+
+    def needs_lookup(self, url: str) -> bool:
+        """Whether `admit_address` has anything to check."""
+
+    def admit_address(self, url: str) -> None:
+        """Raise `request_blocked` if the host lies in a more private network than the caller named. May block."""
+
+    def headers_for(self, url: str) -> Mapping[str, str]: ...
+
+    def scope_cookies(self, url: str, cookie_header: str) -> str:
+        """The header less the caller's own cookies, unless `url` is on the origin that the caller named."""
+
+
+class CookieStore(Protocol):
+    def header_for(self, url: str) -> str: ...
+
+    def receive(self, url: str, set_cookie: str) -> None: ...
+
+
+@dataclass
+class Response:
+    """The response that a fetch ended on."""
+
+    url: str
+    status: int | None
+    headers: Mapping[str, str]
+    """Names are in lower case; repeated headers are joined by a newline."""
+    body: bytes | Path | None = None
+    method: str = "GET"
+    download_name: str | None = None
+    """Set when the response is a file to keep and not a page to show."""
+
+    @property
+    def mime_type(self) -> str:
+        return mime_type_of(self.headers)
+
+    @property
+    def charset(self) -> str | None:
+        return _parsed(self.headers, "content-type").get_content_charset()
+
+    @property
+    def size(self) -> int:
+        return self.body.stat().st_size if isinstance(self.body, Path) else len(self.body or b"")
+
+    @property
+    def is_download(self) -> bool:
+        """Whether a browser would save this response instead of showing it."""
+        attached = self.headers.get("content-disposition", "").lower().startswith("attachment")
+        return (self.status or 200) < 300 and (attached or not _SHOWN_TYPES.fullmatch(self.mime_type))
+
+    @property
+    def attachment_name(self) -> str | None:
+        return _parsed(self.headers, "content-disposition").get_filename()
+
+    def read(self, limit: int | None = None) -> bytes:
+        if not isinstance(self.body, Path):
+            return (self.body or b"")[:limit]
+        with self.body.open("rb") as file:
+            return file.read(limit)
+
+
+def mime_type_of(headers: Mapping[str, str]) -> str:
+    return headers.get("content-type", "").rpartition("\n")[2].partition(";")[0].strip().lower()
+
+
+def _parsed(headers: Mapping[str, str], name: str) -> Message:
+    message = Message()
+    message[name] = headers.get(name, "").rpartition("\n")[2]
+    return message
+
+
+@dataclass(slots=True, eq=False)
+class Exchange:
+    """One request and what has come of it so far. Times are `time.monotonic()`."""
+
+    request_id: str
+    url: str
+    method: str
+    resource_type: str
+    started: float
+    request_headers: Mapping[str, str]
+    state: Literal["pending", "responded", "finished", "failed"] = "pending"
+    ended: float | None = None
+    redirect_from: str | None = None
+    frame_id: str | None = None
+    loader_id: str | None = None
+    initiator: dict[str, Any] | None = None
+    post_data: str | None = None
+    post_data_size: int | None = None
+    status: int | None = None
+    response_headers: Mapping[str, str] = field(default_factory=dict)
+    received_bytes: int = 0
+    error_text: str | None = None
+    canceled: bool = False
+
+    @property
+    def open(self) -> bool:
+        return self.state in ("pending", "responded")
+
+    @property
+    def mime_type(self) -> str:
+        return mime_type_of(self.response_headers)

@@ -1,0 +1,106 @@
+"""Where one fetch's artifacts go."""
+
+import contextlib
+import mimetypes
+import os
+import re
+import shutil
+import stat
+import threading
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from afhttp.protocol.errors import AfhttpError
+
+KEEP_S = 7 * 86_400
+_REQUEST_ID = re.compile(r"[0-9a-f]{12}")
+_EXTENSIONS = {"text/html": ".html", "application/xhtml+xml": ".html", "text/plain": ".txt", "text/xml": ".xml"}
+_EXTENSIONS |= {"application/xml": ".xml", "application/json": ".json", "text/javascript": ".js", "": ".bin"}
+_pruned: dict[Path, float] = {}
+
+
+def extension_for(mime_type: str) -> str:
+    known = _EXTENSIONS.get(mime_type) or mimetypes.guess_extension(mime_type)
+    return known or (f".{mime_type.rpartition('+')[2]}" if mime_type.endswith(("+json", "+xml")) else ".bin")
+
+
+def safe_name(name: str) -> str:
+    """A file name from a server, as one harmless path component, the way that Chromium spells it."""
+    name = re.sub(r'[\x00-\x1f\x7f/\\:*?"<>|\u202a-\u202e\u2066-\u2069]', "_", name).strip(". ")
+    stem, extension = os.path.splitext(name)
+    return (stem.encode(errors="replace")[:150].decode(errors="ignore") or "download") + extension[:20]
+
+
+def default_root(env: Mapping[str, str]) -> Path:
+    """The temp directory is shared, so someone else may have put a folder or a link where ours should be."""
+    root = Path(env.get("TMPDIR") or "/tmp", f"afhttp-out-{os.getuid()}").absolute()
+    with contextlib.suppress(FileExistsError):
+        root.mkdir(0o700, parents=True)
+    status = root.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid():
+        raise AfhttpError("io_error", f"{root} is a link, or belongs to someone else", "Remove it, or give --out.")
+    if status.st_mode & 0o077:
+        root.chmod(0o700)
+    if time.time() - _pruned.get(root, 0) > 3600:
+        _pruned[root] = time.time()
+        threading.Thread(target=_prune, args=(root,), daemon=True).start()
+    return root
+
+
+def _prune(root: Path) -> None:
+    with contextlib.suppress(OSError), os.scandir(root) as entries:
+        for entry in entries:
+            if _REQUEST_ID.fullmatch(entry.name) and entry.stat(follow_symlinks=False).st_mtime < time.time() - KEEP_S:
+                shutil.rmtree(entry.path, ignore_errors=True)
+
+
+class ArtifactFolder:
+    def __init__(self, root: Path) -> None:
+        self.request_id = os.urandom(6).hex()
+        self.path = root / self.request_id
+        self._scratch: list[Path] = []
+        self.path.mkdir(0o700, parents=True)
+
+    def _place(self, name: str) -> Path:
+        path = self.path / name
+        if "/" in name:
+            path.parent.mkdir(0o700, exist_ok=True)
+        return path
+
+    def write(self, name: str, content: bytes | Path) -> Path:
+        """A file has its name only once it is whole. `content` may be another file, which stays where it is."""
+        path = self._place(name)
+        partial = f"{path}.part"
+        try:
+            if isinstance(content, Path):
+                _link(content, partial)
+            else:
+                with open(partial, "wb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
+                    file.write(content)
+            os.replace(partial, path)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                os.unlink(partial)
+            raise AfhttpError("io_error", f"write {path}: {error.strerror}") from None
+        return path
+
+    def scratch(self) -> Path:
+        """A path on the same disk for a file that is gone when the fetch is."""
+        self._scratch.append(self.path / f".scratch-{len(self._scratch)}")
+        return self._scratch[-1]
+
+    def close(self, keep_empty: bool) -> None:
+        for path in self._scratch:
+            path.unlink(missing_ok=True)
+        if not keep_empty:
+            with contextlib.suppress(OSError):
+                self.path.rmdir()
+
+
+def _link(source: Path, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # Another disk, or one without hard links.
+        shutil.copyfile(source, target)
+    os.chmod(target, 0o600)

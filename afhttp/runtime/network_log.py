@@ -1,0 +1,97 @@
+"""Exchanges as the entries of `network.json`."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from afhttp.protocol.artifacts import NetworkEntry, NetworkSummary, Timing
+from afhttp.protocol.redaction import Redactor
+from afhttp.protocol.traffic import Exchange
+
+_GRAPHQL = re.compile(r"\s*(?:(query|mutation|subscription)\b\s*(\w*)|\{)")
+_STACK_FRAMES = 5
+
+
+def learn_secrets(exchanges: Sequence[Exchange], redactor: Redactor) -> None:
+    """Before anything is written: a credential named in one request may show up unnamed in another, or in a log."""
+    for exchange in exchanges:
+        redactor.url(exchange.url)
+        for name, value in (*exchange.request_headers.items(), *exchange.response_headers.items()):
+            redactor.learn_header(name, value)
+        if exchange.post_data:
+            redactor.payload(exchange.post_data)
+
+
+def entry_of(exchange: Exchange, origin: float, redactor: Redactor | None) -> NetworkEntry:
+    """origin: the time that offsets count from."""
+    url, headers = (redactor.url, redactor.headers) if redactor else (str, dict)
+    timing: Timing = {"start_monotonic_ms": round((exchange.started - origin) * 1000)}
+    if exchange.ended is not None:
+        timing["end_monotonic_ms"] = round((exchange.ended - origin) * 1000)
+    failed = exchange.state == "failed"
+    return NetworkEntry(
+        request_id=exchange.request_id,
+        state=exchange.state,
+        redirect_from_request_id=exchange.redirect_from,
+        frame_id=exchange.frame_id,
+        loader_id=exchange.loader_id,
+        resource_type=exchange.resource_type,
+        initiator=_initiator(exchange.initiator, url) if exchange.initiator else None,
+        request_url=url(exchange.url[:8192]),
+        method=exchange.method,
+        status=exchange.status,
+        mime_type=exchange.mime_type or None,
+        request_headers=headers(exchange.request_headers),
+        response_headers=headers(exchange.response_headers) or None,
+        request_post_data_present=exchange.post_data_size is not None,
+        request_post_data_size_bytes=exchange.post_data_size,
+        timing=timing,
+        failure={"error_text": url(exchange.error_text or ""), "canceled": exchange.canceled} if failed else None,
+        hints=_hints(exchange) or None,
+    )
+
+
+def _initiator(initiator: dict[str, Any], url: Any) -> dict[str, Any]:
+    brief = {"type": initiator["type"]}
+    if "url" in initiator:
+        brief["url"] = url(initiator["url"])
+    frames = [frame for frame in initiator.get("stack", {}).get("callFrames", ()) if frame["url"]]
+    if frames:
+        brief["stack"] = [
+            {"function": frame["functionName"], "url": url(frame["url"]), "line_number": frame["lineNumber"] + 1}
+            for frame in frames[:_STACK_FRAMES]
+        ]
+    return brief
+
+
+def _hints(exchange: Exchange) -> dict[str, Any]:
+    hints: dict[str, Any] = {"json": True} if exchange.mime_type.endswith("json") else {}
+    try:
+        sent = orjson.loads(exchange.post_data) if exchange.post_data and '"query"' in exchange.post_data else None
+    except orjson.JSONDecodeError:
+        return hints
+    if isinstance(sent, dict) and (match := _GRAPHQL.match(str(sent.get("query")))):
+        hints["graphql_operation_type"] = match[1] or "query"
+        if name := sent.get("operationName") or match[2]:
+            hints["graphql_operation_name"] = str(name)[:100]
+    return hints
+
+
+def summary_of(entries: Sequence[NetworkEntry], redacted: bool, dropped: int) -> NetworkSummary:
+    states = Counter(entry.state for entry in entries)
+    pending = Counter(entry.resource_type for entry in entries if entry.state in ("pending", "responded"))
+    return NetworkSummary(
+        requests_total=len(entries),
+        responses_total=sum(entry.status is not None for entry in entries),
+        finished_total=states["finished"],
+        failed_total=states["failed"],
+        incomplete_total=pending.total(),
+        inflight_total_at_capture=pending.total(),
+        pending_by_resource_type=dict(pending),
+        captured_body_files=sum(entry.body_file is not None for entry in entries),
+        redacted=redacted,
+        dropped_total=dropped or None,
+    )

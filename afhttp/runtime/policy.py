@@ -1,0 +1,110 @@
+"""The request policy: which hops may be made, and what each may carry. Both paths ask it."""
+
+import ipaddress
+import socket
+from collections.abc import Iterable, Mapping, Sequence
+from enum import IntEnum
+from urllib.parse import urlsplit
+
+from afhttp.protocol import urls
+from afhttp.protocol.errors import AfhttpError
+
+# Cloud metadata services that sit outside the link-local range.
+_METADATA = {ipaddress.ip_address("fd00:ec2::254"), ipaddress.ip_address("100.100.100.200")}
+
+
+class Reach(IntEnum):
+    """How far inside the caller's own network an address lies."""
+
+    PUBLIC = 0
+    PRIVATE = 1
+    LINK_LOCAL = 2
+
+
+def reach_of(address: urls.Address) -> Reach:
+    if address.is_link_local or address in _METADATA:
+        return Reach.LINK_LOCAL
+    return Reach.PUBLIC if address.is_global else Reach.PRIVATE
+
+
+def may_hop(named: Sequence[urls.Address], target: Iterable[urls.Address]) -> bool:
+    """A page may lead only as far in as the caller went. A name with any public address counts as public."""
+    allowed = min(map(reach_of, named), default=Reach.PUBLIC)
+    return all(reach_of(address) <= allowed for address in target)
+
+
+def domain_allowed(host: str, patterns: Iterable[str]) -> bool:
+    """`*.example.com` covers example.com too."""
+    host = host.rstrip(".")
+    return any(f".{host}".endswith(item[1:]) if item.startswith("*.") else host == item for item in patterns)
+
+
+def _addresses(host: str) -> list[urls.Address]:
+    if address := urls.literal_address("127.0.0.1" if urls.is_loopback(host) else host):
+        return [address]
+    try:
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return []  # The request will fail by itself, or a proxy will resolve the name.
+    return [address for *_, place in found if (address := urls.literal_address(str(place[0]).partition("%")[0]))]
+
+
+class Policy:
+    def __init__(
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        cookies: Iterable[tuple[str, str]],
+        allowed_domains: Sequence[str] | None,
+        allow_file_access: bool,
+    ) -> None:
+        self._url = url
+        self._origin = urls.origin_of(url) if url.startswith("http") else ("", "", None)
+        self._headers = headers
+        self._cookies = {f"{name}={value}" for name, value in cookies}
+        self._allowed_domains = allowed_domains
+        self._allow_file_access = allow_file_access
+        self._named: list[urls.Address] | None = None
+        self._cleared = {self._origin[1]}
+
+    @property
+    def judges_every_request(self) -> bool:
+        return bool(self._headers or self._cookies or self._allowed_domains)
+
+    def admit(self, url: str) -> None:
+        scheme = url.partition(":")[0].lower()
+        if scheme in ("http", "https", "ws", "wss"):
+            host = urls.host_of(url)
+            if self._allowed_domains and not domain_allowed(host, self._allowed_domains):
+                raise AfhttpError("request_blocked", f"{host} is not in --allowed-domains")
+        elif scheme in ("file", "data") and not (self._allow_file_access and self._url.lower().startswith(scheme)):
+            hint = "Name the URL yourself, with --allow-file-access. No redirect reaches one."
+            raise AfhttpError("request_blocked", f"a {scheme}: URL is not opened without permission", hint)
+        elif scheme not in ("file", "data") and url != urls.BLANK:
+            raise AfhttpError("request_blocked", f"{scheme[:20]}: URLs are not opened", "Use an http or https URL.")
+
+    def needs_lookup(self, url: str) -> bool:
+        return url.startswith("http") and urls.host_of(url) not in self._cleared
+
+    def admit_address(self, url: str) -> None:
+        if not self.needs_lookup(url):
+            return
+        host = urls.host_of(url)
+        target = _addresses(host)
+        if not may_hop([], target):
+            self._named = _addresses(self._origin[1] or "localhost") if self._named is None else self._named
+            if not may_hop(self._named, target):
+                raise AfhttpError("request_blocked", f"the page leads to {host}, a more private address than its own")
+        self._cleared.add(host)
+
+    def _is_named_origin(self, url: str) -> bool:
+        origin, host = urls.origin_of(url) if urlsplit(url).netloc else None, self._origin[1]
+        return origin == self._origin or (self._origin, origin) == (("http", host, 80), ("https", host, 443))
+
+    def headers_for(self, url: str) -> Mapping[str, str]:
+        return self._headers if self._headers and self._is_named_origin(url) else {}
+
+    def scope_cookies(self, url: str, cookie_header: str) -> str:
+        if not self._cookies or self._is_named_origin(url):  # Cookies know no ports, but an origin does.
+            return cookie_header
+        return "; ".join(pair for pair in cookie_header.split("; ") if pair not in self._cookies)

@@ -1,0 +1,77 @@
+"""The browsers that are running, one for each set of launch options."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Mapping
+
+from afhttp.browser.browser import Browser
+from afhttp.browser.discovery import find_browser
+from afhttp.browser.launch import LaunchOptions, remove_orphaned_folders
+from afhttp.browser.scripting import probe_source
+from afhttp.content.loading import PATTERNS
+from afhttp.protocol.caller import Caller
+from afhttp.protocol.errors import AfhttpError
+
+MAX_IDLE_BROWSERS = 3
+MAX_TABS = 4 * max(2, os.cpu_count() or 2)
+_CALLER_VARIABLES = ("TZ", "LANG", "LANGUAGE")
+
+
+class BrowserPool:
+    def __init__(self, keep_spares: bool) -> None:
+        self.tab_slots = asyncio.Semaphore(MAX_TABS)
+        self._keep_spares = keep_spares
+        self._browsers: dict[LaunchOptions, Browser] = {}
+        """The most recently used comes last."""
+        self._found: dict[str | None, str] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+
+    @property
+    def pids(self) -> list[int]:
+        return [browser.process.pid for browser in self._browsers.values() if browser.alive and browser.process.pid]
+
+    def launch_options(
+        self, binary: str | None, args: tuple[str, ...], authorities: str, caller: Caller
+    ) -> LaunchOptions:
+        env = caller.env
+        sandbox = os.geteuid() != 0 and env.get("AFHTTP_NO_SANDBOX") != "1"
+        passed = tuple((name, env[name]) for name in _CALLER_VARIABLES if name in env)
+        named = binary or env.get("AFHTTP_BROWSER_BIN")
+        return LaunchOptions(_locate(named, caller) if named else self._find(env), args, sandbox, authorities, passed)
+
+    def _find(self, env: Mapping[str, str]) -> str:
+        path = env.get("PATH")
+        if path not in self._found or not os.path.exists(self._found[path]):
+            self._found[path] = find_browser(env)
+        return self._found[path]
+
+    def browser_for(self, options: LaunchOptions) -> Browser:
+        """Returns at once; a new browser starts in the background."""
+        browser = self._browsers.pop(options, None)
+        if browser is None or not browser.alive:
+            if browser is not None:
+                self._close(browser)
+            remove_orphaned_folders()
+            browser = Browser(options, probe_source(PATTERNS), self._keep_spares)
+        idle = [key for key, other in self._browsers.items() if not other.users]
+        for key in idle[: max(0, len(idle) + 1 - MAX_IDLE_BROWSERS)]:
+            self._close(self._browsers.pop(key))
+        self._browsers[options] = browser
+        return browser
+
+    def _close(self, browser: Browser) -> None:
+        self._closing.add(task := asyncio.create_task(browser.close()))
+        task.add_done_callback(self._closing.discard)
+
+    async def close(self) -> None:
+        while self._browsers:
+            self._close(self._browsers.popitem()[1])
+        await asyncio.gather(*self._closing)
+
+
+def _locate(binary: str, caller: Caller) -> str:
+    found = str(caller.path(binary)) if os.sep in binary else shutil.which(binary, path=caller.env.get("PATH"))
+    if found is None:
+        raise AfhttpError("browser_launch_failed", f"{binary} is not on the PATH")
+    return found

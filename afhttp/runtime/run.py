@@ -1,0 +1,184 @@
+"""One fetch, as its stages see it."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BaseModel
+
+from afhttp.browser.browser import Browser
+from afhttp.browser.tab import Tab
+from afhttp.browser.waiting import Waiter
+from afhttp.content.reading import Ask, Reading, kind_of, read
+from afhttp.engine.deadline import Deadline
+from afhttp.engine.executor import current_attempt
+from afhttp.engine.stage import either
+from afhttp.protocol.caller import Caller
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.options import FetchOptions
+from afhttp.protocol.redaction import Redactor
+from afhttp.protocol.results import FetchWarning, Trace
+from afhttp.protocol.snapshots import Snapshot
+from afhttp.protocol.traffic import Exchange, Request, Response
+from afhttp.runtime.folder import ArtifactFolder, extension_for, safe_name
+from afhttp.runtime.outbound import Outbound
+from afhttp.runtime.pool import BrowserPool
+from afhttp.runtime.workers import Workers
+
+T = TypeVar("T")
+INLINE_BYTES = 1 << 20
+"""A conversion of more than this leaves the event loop."""
+TEXT_VIEWS = frozenset({"content", "content_json", "text"})
+
+
+@dataclass
+class Document:
+    """A response and what it says, from either path."""
+
+    response: Response
+    reading: Reading
+
+    def has(self, run: "Run", view: str) -> bool:
+        """Whether there is a view to write, or a failure to report."""
+        unreadable = self.reading.unreadable
+        return view in self.reading.views or bool(
+            unreadable and (view in run.insisted or self.reading.kind != "binary")
+        )
+
+    def view(self, name: str) -> bytes:
+        if self.reading.unreadable:
+            raise self.reading.unreadable
+        return self.reading.views[name]
+
+
+DOCUMENT = either("rendered_document", "fetched_document")
+
+
+def has_document(_: "Run", page: Waiter) -> bool:
+    """A guard for the stages that a download has nothing for."""
+    return page.tab.has_document
+
+
+@dataclass
+class Route:
+    """The way to the browser."""
+
+    opening: Request | Response
+    can_fall_back: bool = False
+    """Whether the HTTP result is worth returning if the browser fails."""
+    suspect_wall: bool = False
+
+
+@dataclass
+class Run:
+    options: FetchOptions
+    caller: Caller
+    deadline: Deadline
+    outbound: Outbound
+    redactor: Redactor
+    folder: ArtifactFolder
+    trace: Trace
+    pool: BrowserPool
+    workers: Workers
+    wanted: frozenset[str]
+    """The artifacts that the plan may write."""
+    insisted: frozenset[str]
+    """Of those, the ones that the caller named."""
+    needs_browser: bool
+    fields: dict[str, Any] = field(default_factory=dict)
+    """What stages add to the result."""
+    kept: dict[str, Path] = field(default_factory=dict)
+    """The files written so far, by result field, for an error to list."""
+    exchanges: list[Exchange] = field(default_factory=list)
+    http_failure: AfhttpError | None = None
+    route: Route | None = None
+    tab: Tab | None = None
+    cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
+
+    def page_version(self) -> int:
+        return self.tab.frames.version if self.tab else 0
+
+    def warn(self, code: str, detail: str, artifact: str = "content", request_id: str | None = None) -> None:
+        """A warning belongs to its stage, and goes with it if the page has to be read again."""
+        warning = FetchWarning(artifact=artifact, code=code, detail=detail, request_id=request_id)
+        current_attempt.get().warnings.append(warning)
+
+    def awaiting(self, what: str) -> None:
+        """Say what the stage is waiting for, so that a timeout can name it."""
+        current_attempt.get().awaiting = what
+
+    async def save(self, name: str, content: bytes | Path, *, masked: bool = True) -> Path:
+        """Write the current stage's artifact. A pipeline's own stage gets its id for the file's name."""
+        node = current_attempt.get().node
+        is_step = node.id != node.stage.name
+        if masked and isinstance(content, bytes):
+            content = self.redactor.declared(content)
+        path = await self.write(f"{node.id}{Path(name).suffix}" if is_step else name, content)
+        self.kept[f"{node.id}_file" if is_step else str(node.stage.gives)] = path
+        return path
+
+    async def save_model(self, name: str, artifact: BaseModel) -> Path:
+        return await self.save(name, artifact.model_dump_json(exclude_none=True).encode())
+
+    async def write(self, name: str, content: bytes | Path) -> Path:
+        if isinstance(content, bytes) and len(content) <= INLINE_BYTES:
+            return self.folder.write(name, content)
+        return await asyncio.to_thread(self.folder.write, name, content)
+
+    async def keep_download(self, response: Response) -> Response:
+        assert response.body is not None
+        name = response.download_name or response.attachment_name or _name_from_url(response)
+        path = self.kept["download_file"] = await self.write(f"downloads/{safe_name(name)}", response.body)
+        self.fields |= {
+            "download_file": path,
+            "download_bytes": path.stat().st_size,
+            "download_filename": path.name,
+            "download_url": self.redactor.url(response.url)[:2000],
+            "download_state": "completed",
+        }
+        return replace(response, body=path, download_name=path.name)
+
+    async def compute(self, size: int, function: Callable[..., T], *args: Any) -> T:
+        """Call a pure function on `size` bytes of input, in another process if that is a lot."""
+        return function(*args) if size <= INLINE_BYTES else await self.workers.call(function, *args)
+
+    async def read(self, response: Response, snapshot: Snapshot | None = None) -> Document:
+        options = self.options
+        ask = Ask(
+            self.outbound.shown_url,
+            self.wanted & TEXT_VIEWS,
+            options.selector,
+            options.main,
+            options.expect,
+            options.readiness_min_text_bytes,
+        )
+        kind = "html" if snapshot else kind_of(response)
+        if kind == "pdf" and not ask.views:
+            return Document(response, Reading(kind, expectation_met=not ask.expect))
+        # PDFium is not thread-safe and can crash, so it never runs in this process.
+        size = snapshot.size // 2 if snapshot else {"binary": 0, "pdf": INLINE_BYTES + 1}.get(kind, response.size)
+        return Document(response, await self.compute(size, read, response, snapshot, ask))
+
+    def browser(self) -> Browser:
+        options, outbound = self.options, self.outbound
+        args = (*outbound.proxies.browser_args(), *options.browser_args)
+        launch = self.pool.launch_options(options.browser_bin, args, outbound.trust.authorities, self.caller)
+        return self.pool.browser_for(launch)
+
+
+def _name_from_url(response: Response) -> str:
+    name = unquote(urlsplit(response.url).path.rpartition("/")[2]) or "download"
+    return name if "." in name or (extension := extension_for(response.mime_type)) == ".bin" else name + extension
+
+
+def fall_back(run: Run, error: AfhttpError) -> list[FetchWarning] | None:
+    """The failure policy of the stages that stand between the HTTP result and the browser's."""
+    if not (run.route and run.route.can_fall_back) or error.code in ("io_error", "request_blocked"):
+        return None
+    run.trace.render_decision = "http_only"
+    detail = f"the browser failed ({error}), so this is the HTTP response and may be incomplete"
+    return [FetchWarning(artifact="content", code="browser_fallback", detail=detail)]

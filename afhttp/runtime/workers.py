@@ -1,0 +1,84 @@
+"""Processes for conversions that would stall every other caller, or that only a kill can stop at the deadline."""
+
+import asyncio
+import contextlib
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from afhttp.protocol.errors import AfhttpError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_RETIRE_BYTES = 16 << 20  # After a job this large a worker holds memory that it would never give back.
+_IDLE_S = 60
+
+
+class Workers:
+    def __init__(self) -> None:
+        self._idle: dict[asyncio.subprocess.Process, asyncio.TimerHandle] = {}
+        self._slots = asyncio.Semaphore(max(2, os.cpu_count() or 2))
+        self._exiting: set[asyncio.Task[int]] = set()
+
+    async def call(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        async with self._slots:
+            worker = await self._take()
+            assert worker.stdin and worker.stdout
+            job = pickle.dumps((function, args, kwargs))
+            try:
+                worker.stdin.writelines([len(job).to_bytes(8), job])
+                reply = await worker.stdout.readexactly(int.from_bytes(await worker.stdout.readexactly(8)))
+            except asyncio.IncompleteReadError:
+                self._retire(worker)
+                raise AfhttpError("artifact_capture_failed", "the converter crashed, or ran out of memory") from None
+            except BaseException:
+                self._retire(worker)
+                raise
+            rest = 0 if max(len(job), len(reply)) > _RETIRE_BYTES else _IDLE_S
+            self._idle[worker] = asyncio.get_running_loop().call_later(rest, self._retire, worker)
+        result: T | AfhttpError = pickle.loads(reply)
+        if isinstance(result, AfhttpError):
+            raise result
+        return result
+
+    async def _take(self) -> asyncio.subprocess.Process:
+        while self._idle:
+            worker, timer = self._idle.popitem()
+            timer.cancel()
+            if worker.returncode is None:
+                return worker
+        pipe = asyncio.subprocess.PIPE
+        command = (sys.executable, "-P", "-m", __name__)
+        return await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, limit=1 << 24, process_group=0)
+
+    def _retire(self, worker: asyncio.subprocess.Process) -> None:
+        if timer := self._idle.pop(worker, None):
+            timer.cancel()
+        with contextlib.suppress(ProcessLookupError):
+            worker.kill()
+        self._exiting.add(task := asyncio.create_task(worker.wait()))
+        task.add_done_callback(self._exiting.discard)
+
+    async def close(self) -> None:
+        for worker in list(self._idle):
+            self._retire(worker)
+        await asyncio.gather(*self._exiting)
+
+
+def _serve() -> None:
+    jobs, replies = sys.stdin.buffer, sys.stdout.buffer
+    while header := jobs.read(8):
+        function, args, kwargs = pickle.loads(jobs.read(int.from_bytes(header)))
+        try:
+            result = function(*args, **kwargs)
+        except Exception as error:
+            result = AfhttpError.from_exception(error)
+        reply = pickle.dumps(result)
+        replies.writelines([len(reply).to_bytes(8), reply])
+        replies.flush()
+
+
+if __name__ == "__main__":
+    _serve()

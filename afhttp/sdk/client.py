@@ -1,0 +1,83 @@
+"""The blocking interface. Its event loop has a thread of its own, so it also works where one is already running."""
+
+import asyncio
+import atexit
+import os
+import threading
+from collections.abc import Coroutine
+from typing import Any, Self, TypeVar
+
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.results import FetchResult
+from afhttp.sdk.async_client import AsyncClient
+
+T = TypeVar("T")
+
+
+class Client:
+    """Fetches pages, and keeps its browsers and connections until it is closed. Threads may share one.
+
+    defaults: options for every fetch, such as `timeout_ms` or `out`.
+    """
+
+    def __init__(self, **defaults: Any) -> None:
+        self._client = AsyncClient(**defaults)
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="afhttp", daemon=True)
+        self._thread.start()
+        self._pid = os.getpid()
+        atexit.register(self.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def fetch(self, url: str, **options: Any) -> FetchResult:
+        """Fetch a page. The options are the fields of `FetchOptions`; every failure is an `AfhttpError`."""
+        return self._wait(self._client.fetch(url, **options))
+
+    def close(self) -> None:
+        if not self._usable:
+            return
+        atexit.unregister(self.close)
+        self._wait(self._shut_down())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    @property
+    def _usable(self) -> bool:
+        return self._pid == os.getpid() and not self._loop.is_closed()
+
+    async def _shut_down(self) -> None:
+        await self._client.close()
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+
+    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+        if not self._usable:
+            work.close()
+            raise AfhttpError("invalid_argument", "this client is closed, or was made before a fork", "Make a new one.")
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # After an interrupt, the work stops too.
+
+
+_shared: Client | None = None
+_shared_lock = threading.Lock()
+
+
+def fetch(url: str, **options: Any) -> FetchResult:
+    """Fetch a page with a client that stays warm until the program ends. See `Client.fetch`."""
+    global _shared
+    with _shared_lock:
+        if _shared is None or not _shared._usable:
+            _shared = Client()
+        client = _shared
+    return client.fetch(url, **options)

@@ -1,0 +1,70 @@
+"""What an execution amounts to: a result, or an error, with the trace either way."""
+
+from afhttp.engine.executor import Attempt, Execution
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.results import FetchResult, FetchWarning
+from afhttp.runtime.run import Run
+from afhttp.sdk.planning import Job
+
+_NOT_VIEWS = {"body", "network", "console"}
+
+
+def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:
+    attempts, trace = list(execution.attempts.values()), run.trace
+    trace.stages = [attempt.timing for attempt in attempts]
+    trace.recaptures = execution.recaptures or None
+    trace.duration_ms = run.deadline.elapsed_ms
+    files = {name: path for name, node in job.outputs.items() if (path := execution.value(node))}
+    warnings = [warning for attempt in attempts for warning in attempt.warnings]
+    failed = next((attempt for attempt in attempts if attempt.error), None)
+    late = next((attempt for attempt in attempts if attempt.status == "timeout"), None)
+
+    if failed and failed.error:
+        raise _failure(run, failed.error, failed, warnings)
+    if late:
+        views = job.outputs.keys() - _NOT_VIEWS or job.outputs.keys()
+        acted = all(node in execution.settled for node in job.plan.nodes if node.stage.is_action)
+        if views.isdisjoint(files) or not acted:
+            raise _failure(run, AfhttpError("navigation_timeout", _timeout_message(run, late)), late, warnings)
+    elif job.insisted and not files and job.options.render != "none" and "download_file" not in run.fields:
+        broken = [w for w in warnings if w.code == "artifact_capture_failed" and w.artifact in job.insisted]
+        if broken:
+            raise _failure(run, AfhttpError(broken[0].code, broken[0].detail), attempts[-1], warnings)
+
+    explained = {
+        warning.artifact for warning in warnings if warning.code in ("artifact_capture_failed", "backend_unsupported")
+    }
+    for name, node in job.outputs.items():
+        if name in files or name in explained:
+            continue
+        if late and node not in execution.settled:
+            warnings.append(
+                FetchWarning(artifact=name, code="artifact_capture_timeout", detail=_timeout_message(run, late))
+            )
+        elif name in job.insisted:
+            shown = "this response is no page that a browser shows" if trace.render_used else "it needs the browser"
+            warnings.append(FetchWarning(artifact=name, code="backend_unsupported", detail=f"no {name}: {shown}"))
+    return FetchResult(
+        request_id=run.folder.request_id,
+        request_url=run.outbound.shown_url,
+        warnings=_redacted(run, warnings),
+        trace=trace,
+        **run.fields,
+        **{f"{name}_file": path for name, path in files.items()},
+    )
+
+
+def _timeout_message(run: Run, late: Attempt) -> str:
+    waiting = f", waiting for {late.awaiting}" if late.awaiting else ""
+    return f"fetch timed out after {run.deadline.timeout_ms}ms during {late.node.id}{waiting}"
+
+
+def _redacted(run: Run, warnings: list[FetchWarning]) -> list[FetchWarning]:
+    return [warning.model_copy(update={"detail": run.redactor.text(warning.detail)}) for warning in warnings]
+
+
+def _failure(run: Run, cause: AfhttpError, attempt: Attempt, warnings: list[FetchWarning]) -> AfhttpError:
+    error = AfhttpError(cause.code, run.redactor.text(cause.message), cause.hint)
+    run.trace.current_stage = attempt.node.id
+    error.trace, error.files, error.warnings = run.trace, dict(run.kept), _redacted(run, warnings)
+    return error

@@ -1,0 +1,1 @@
+"""The daemon: a warm engine behind a socket."""

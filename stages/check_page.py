@@ -1,0 +1,23 @@
+"""Says what the fetch ended on, and whether that is the page at all."""
+
+from afhttp.engine.stage import stage
+from afhttp.runtime.run import DOCUMENT, Document, Run
+
+
+@stage(needs=[DOCUMENT])
+async def check_page(run: Run, document: Document) -> None:
+    response, reading = document.response, document.reading
+    run.fields |= {
+        "status": response.status,
+        "final_url": run.redactor.url(response.url),
+        "content_type": response.headers.get("content-type"),
+        "title": run.redactor.url(reading.title[:300]) or None,
+        "page_kind": reading.wall.kind if reading.wall else None,
+    }
+    run.trace.hidden_text_chars = reading.hidden_chars or None
+    for warning in reading.warnings:
+        run.warn(**warning)
+    if reading.shell and run.options.render == "none" and not reading.wall and (response.status or 200) < 400:
+        run.warn("empty_html_shell", f"a browser may show more: {reading.shell}")
+    if response.status == 401 and (challenge := response.headers.get("www-authenticate")):
+        run.warn("authentication_required", f"the server asks for {challenge.split()[0][:20]} authentication")

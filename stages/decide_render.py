@@ -1,0 +1,55 @@
+"""Whether the browser is needed, and how it should open the page."""
+
+from afhttp.content.shell import MERELY_SHORT
+from afhttp.engine.stage import optional, stage
+from afhttp.protocol.traffic import Request
+from afhttp.runtime.run import Document, Route, Run
+
+_PASSABLE_STATUSES = (403, 406, 412, 418, 429, 503)
+"""What servers tell a client that does not look like a browser."""
+
+
+def escalation(document: Document) -> tuple[str, str] | None:
+    """The reason's token and its explanation."""
+    response, reading = document.response, document.reading
+    status, is_html = response.status or 200, reading.kind == "html"
+    if response.download_name or response.method == "HEAD" or status == 204:
+        return None
+    if status >= 400:
+        refused = status in _PASSABLE_STATUSES and (
+            is_html or (status == 403 and response.mime_type in ("", "text/plain"))
+        )
+        # Static hosts serve a client-rendered app's deep links as a 404 that holds the whole app.
+        app = reading.shell and reading.own_chars < 30 and not (reading.shell == MERELY_SHORT and reading.own_chars)
+        if (reading.wall and is_html) or refused or app:
+            return f"http_status_{status}", reading.wall.detail if reading.wall else "a browser may be let in"
+        return None
+    if reading.wall:
+        return reading.wall.kind, reading.wall.detail
+    if reading.shell:
+        return "empty_html_shell", reading.shell
+    if reading.scripted and not (reading.expectation_met and reading.selector_matched):
+        return "empty_html_shell", "the selector matches nothing yet, and the page has scripts"
+    return None
+
+
+@stage(needs=[optional("fetched_document")], gives="route", when=lambda run, _: run.options.render != "none")
+async def decide_render(run: Run, document: Document | None) -> Route | None:
+    trace, request = run.trace, run.outbound.request
+    if document is None:
+        if run.http_failure:
+            trace.escalation_reason = f"http_failed_{run.http_failure.code}"
+        elif run.options.render == "auto":
+            trace.escalation_reason = "requested_browser_feature"
+        run.route = Route(request)
+    elif reason := escalation(document):
+        response, reading = document.response, document.reading
+        turned_away = reason[0] != "empty_html_shell"
+        if turned_away and not request.repeatable:
+            return None
+        # A refusal may come of a redirect that a browser is spared, so the browser starts over. A shell is taken up
+        # where the redirects ended, which spends a one-time link once, and an answer to a POST is handed over whole.
+        opening = request if turned_away else Request(response.url) if response.method == "GET" else response
+        run.route = Route(opening, turned_away or reading.has_real_content, suspect_wall=bool(reading.wall))
+        trace.escalation_reason, trace.escalation_detail = reason
+    return run.route

@@ -1,0 +1,21 @@
+"""Runs the caller's scripts in the finished page."""
+
+from afhttp.browser.waiting import Waiter
+from afhttp.engine.stage import stage
+from afhttp.protocol.errors import AfhttpError
+from afhttp.runtime.run import Run
+
+
+@stage(needs=["page"], page="exclusive", when=lambda run, _: run.options.evaluate_after_wait)
+async def evaluate_after_wait(run: Run, page: Waiter) -> None:
+    for script in run.options.evaluate_after_wait:
+        run.awaiting("the script to finish")
+        page.stir()
+        version = page.tab.frames.version
+        try:
+            await page.tab.run_script(script)
+        except AfhttpError as error:
+            if error.code != "cdp_error" or page.tab.frames.version == version:
+                raise  # Otherwise the script navigated, and took its own context away.
+        if run.options.wait.mode == "auto" or page.tab.frames.version != version:
+            await page.settle(run.deadline.last_call)

@@ -1,0 +1,52 @@
+"""The fast path."""
+
+from afhttp import __version__
+from afhttp.engine.stage import stage
+from afhttp.http.failures import Rebuffed
+from afhttp.http.local import read_local
+from afhttp.http.transfer import Transfer
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.results import FetchWarning
+from afhttp.protocol.traffic import Response
+from afhttp.runtime.folder import extension_for
+from afhttp.runtime.retrying import with_retries
+from afhttp.runtime.run import Run
+
+USER_AGENT = f"Mozilla/5.0 (compatible; afhttp/{__version__})"
+
+
+def _leave_to_browser(run: Run, error: AfhttpError) -> list[FetchWarning] | None:
+    if run.options.render != "auto" or not isinstance(error, Rebuffed) or run.outbound.request.method != "GET":
+        return None
+    run.http_failure = error
+    return []
+
+
+@stage(gives="response", when=lambda run: not run.needs_browser, on_failure=_leave_to_browser)
+async def http_request(run: Run) -> Response:
+    outbound, limit = run.outbound, run.options.max_response_bytes
+    transfer = Transfer(
+        outbound.policy,
+        outbound.jar,
+        USER_AGENT if outbound.user_agent is None else outbound.user_agent,
+        outbound.trust,
+        outbound.proxies.for_url,
+        limit,
+        run.folder.scratch,
+        run.exchanges,
+    )
+
+    async def attempt() -> Response:
+        if not outbound.request.url.startswith("http"):
+            return await read_local(outbound.request.url, limit)
+        return await transfer.send(outbound.request, run.deadline.at)
+
+    run.awaiting("the response")
+    response = await with_retries(run, attempt)
+    run.trace.main_request_observed = True
+    if response.is_download and response.method != "HEAD" and response.status != 204:
+        run.trace.capture_reason = "download"
+        response = await run.keep_download(response)
+    if "body" in run.wanted and response.body is not None:  # Now, so that it is kept if the browser fails.
+        run.kept["body_file"] = await run.write(f"body{extension_for(response.mime_type)}", response.body)
+    return response
