@@ -68,7 +68,7 @@ async def rendered_html(tab: Tab) -> str:
 
 async def passwords(tab: Tab) -> list[str]:
     """What the password fields hold, so that it can be masked wherever the page has logged it."""
-    found = []
+    found: list[str] = []
     for frame in list(tab.frames.by_id.values()):
         with contextlib.suppress(AfhttpError, TimeoutError):
             found += await asyncio.wait_for(tab.ask_probe("passwords", frame=frame), 1) or []

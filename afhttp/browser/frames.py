@@ -107,6 +107,8 @@ class Frames:
             self.stay(frame.id)
 
     def _stopped(self, _: Session, params: Params) -> None:
+        if frame := self.by_id.get(params["frameId"]):  # A navigation that came to nothing may have cut its parser off.
+            frame.parsed = frame.loaded = True
         self.stay(params["frameId"])
 
     def _scheduled(self, _: Session, params: Params) -> None:

@@ -66,7 +66,7 @@ class Interceptor:
 
     def _refuse(self, session: Session, params: Params, error: AfhttpError) -> None:
         if len(self.refused) < 1000:
-            self.refused[params.get("networkId", params["requestId"])] = error
+            self.refused[params.get("networkId") or params["requestId"]] = error
         session.post("Fetch.failRequest", requestId=params["requestId"], errorReason="BlockedByClient")
 
     def _proceed(self, session: Session, params: Params, policy: HopPolicy) -> None:

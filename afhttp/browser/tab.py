@@ -62,6 +62,7 @@ class Tab:
         self._probe = probe
         self._user_agent = user_agent
         self._navigation_id = ""
+        self._superseded_commits = 0
         self._handlers: dict[str, list[Callable[[Session, Params], None]]] = defaultdict(list)
         own = {
             "Target.attachedToTarget": self._child_attached,
@@ -76,7 +77,7 @@ class Tab:
             self.console.handlers,
             self.interceptor.handlers,
         ):
-            for method, handler in part.items():  # type: ignore[attr-defined]
+            for method, handler in part.items():
                 self._handlers[method].append(handler)
         self.network.on_data = self._check_size
         self.network.on_end.append(self._request_ended)
@@ -173,7 +174,15 @@ class Tab:
     @property
     def has_document(self) -> bool:
         """False for a download, a 204, and an error status with no body."""
-        return self.frames.commits > 0 and not self.frames.main.error_page
+        return self.frames.commits > self._superseded_commits and not self.frames.main.error_page
+
+    def prefer_download(self, page_is_empty: bool) -> None:
+        """A page that went on to a file was only the way there, if it is empty or a person would now see the file."""
+        for traffic in self.network.exchanges if self.downloads else ():
+            if traffic.url == self.downloads[-1].url and traffic.frame_id == self.id and traffic.resource_type == "Document":
+                attached = "attachment" in traffic.response_headers.get("content-disposition", "")
+                if page_is_empty or (traffic.mime_type == "application/pdf" and not attached):
+                    self._superseded_commits, self._navigation_id = self.frames.commits, traffic.cdp_id
 
     @property
     def shows_html(self) -> bool:

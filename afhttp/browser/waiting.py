@@ -22,6 +22,7 @@ IDLE_S = 0.5
 _RESAMPLE_S = 0.1  # Clocks and streams do not nudge, and neither does a stylesheet.
 _FRAME_TIMEOUT_S = 1.0
 _MAX_FRAMES = 30
+_EMPTY_STATES = ("blank", "loading", "sparse")
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ class Waiter:
 
     async def _until_downloaded(self) -> None:
         await self.tab.until(lambda: all(download.state != "inProgress" for download in self.tab.downloads))
+        self.tab.prefer_download(page_is_empty=self.verdict is not None and self.verdict.state in _EMPTY_STATES)
 
     def _open_requests(self, streams: bool = True) -> list[Traffic]:
         kinds = () if streams else ("WebSocket", "EventSource")
@@ -171,7 +173,7 @@ class Waiter:
     async def _judge(self) -> tuple[Verdict | None, float]:
         tab = self.tab
         # A request that ends while the sample travels has not had its effect yet, so it counts for one more round.
-        before = self._open_requests()
+        before = self._requests.work(self._open_requests(), time.monotonic())
         frames = [frame for frame in tab.frames.by_id.values() if frame.context_id and not is_tracker(frame.url)]
         frames = [tab.frames.main, *[frame for frame in frames if frame.parent][:_MAX_FRAMES]]
         leaving = tab.frames.main.leaving_since is not None  # Chromium holds commands back until it commits.
@@ -182,7 +184,7 @@ class Waiter:
         if samples[0] is None:
             return None, 0
         now = time.monotonic()
-        work = self._requests.work(list(dict.fromkeys(before + self._open_requests())), now)
+        work = list({item.key: item for item in before + self._requests.work(self._open_requests(), now)}.values())
         if not tab.frames.main.parsed:
             work.append(Work("document", "the rest of the document", "essential"))
         view, self.scrollable = View(scripted=False), []

@@ -59,18 +59,18 @@ def _dispatch(argv: list[str], invocation: "Invocation", starter: Starter | None
         return local.run(invocation)
     outcome: int | str = "lost"
     for _ in range(3):  # A daemon may be on its way out just as it is reached.
-        if runs == "in_engine" and (starter or not (probe := launcher.connect(session)) or probe.close()):
+        sock = None if starter else launcher.connect(session)
+        if sock is None and runs == "in_engine":
             problem, starter = (starter or Starter(session)).confirm(), None
             if problem and (forced == "1" or invocation.common.session):
                 raise AfhttpError("daemon_unavailable", f"the daemon could not start: {problem}")
             if problem:  # A read-only home, say. The fetch itself needs no daemon.
                 return local.run(invocation)
-        if sock := launcher.connect(session):
-            outcome = launcher.relay(sock, argv)
-            if outcome != "local":
-                break
-        elif runs == "in_daemon":
+            sock = launcher.connect(session)
+        elif sock is None:
             return local.run(invocation)
+        if sock and (outcome := launcher.relay(sock, argv)) != "local":
+            break
     if isinstance(outcome, int):
         return [{"exit": outcome}]
     raise _gone(outcome)

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import pairwise
 from typing import Annotated, Any, Literal, NoReturn
 
 from pydantic import ValidationError
@@ -123,8 +124,10 @@ def top_parser() -> _Parser:
 
 
 def _attach_values(argv: Sequence[str], parser: _Parser) -> tuple[list[str], list[str]]:
-    """The flags, each joined to its value, and the positionals. argparse would take `--browser-arg --x` for two flags."""
-    flags, positionals, rest = [], [], list(reversed(argv))
+    """The flags, each joined to its value (to argparse, `--browser-arg --x` is two flags), and the positionals."""
+    flags: list[str] = []
+    positionals: list[str] = []
+    rest = list(reversed(argv))
     while rest:
         token = rest.pop()
         if token == "--":
@@ -226,7 +229,7 @@ def parse(argv: Sequence[str], env: Mapping[str, str]) -> Invocation:
 def _routing(argv: Sequence[str], env: Mapping[str, str]) -> Common:
     """The output flags of a command line that does not parse as a whole."""
     words = [part for token in argv for part in token.split("=", 1)]
-    pairs = dict(zip(words, words[1:], strict=False))
+    pairs = dict(pairwise(words))
     plain = pairs.get("--output", env.get("AFHTTP_OUTPUT")) == "plain"
     stream: Any = pairs["--output-to"] if pairs.get("--output-to") in ("stdout", "stderr") else "split"
     return Common(output="plain" if plain else "json", output_to=stream)

@@ -19,7 +19,8 @@ _GUTTERS = (
 _LINES = f"div, p, tr, li, pre, [{marks.FLOW}=block], [{marks.FLOW}=tr], [{marks.FLOW}=code], span.line, .code-line"
 _NUMBERS = re.compile(r"[\d\s.:|]+")
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-|brush:\s*|sourceCode\s+)([\w+#-]+)")
-_BREAK = "\ufdd1"  # A line boundary that the markup implies; a noncharacter, so no page has one.
+# Noncharacters, so no page has them: a line boundary that the markup implies, and the content of an empty line.
+_BREAK, _BLANK = "\ufdd1", "\ufdd2"
 
 
 def restore_code(root: Element) -> None:
@@ -48,13 +49,14 @@ def _restore(block: Element) -> None:
     for line_break in block.select("br"):
         line_break.replace_with(Text("\n"))
     for line in block.select(_LINES):
-        blank = not line.text and line.select_one(_LINES) is None and line.tag != "span"
+        if line.text in ("", "\n") and line.tag != "span" and line.select_one(_LINES) is None:
+            line.text = _BLANK
         line.insert_before(Text(_BREAK))
-        line.append(Text("\n" if blank else _BREAK))
+        line.append(Text(_BREAK))
     source = block.text
     if _BREAK in source:
         source = re.sub(f"{_BREAK}*\n{_BREAK}*", "\n", source.strip(_BREAK))
-        source = re.sub(f"{_BREAK}+", "\n", source)
+        source = re.sub(f"{_BREAK}+", "\n", source).replace(_BLANK, "")
     code = Element("code", {"class": f"language-{language}"} if language else {}, [Text(source.replace("\xa0", " "))])
     block.tag = "pre"
     block.clear()

@@ -35,11 +35,13 @@ def _illegible(style: Style) -> bool:
 
 class Layout:
     def __init__(self, document: dict[str, Any], strings: list[str]) -> None:
-        self.strings = [*strings, ""] if strings[-1:] != [""] else strings  # Index -1 stands for "none".
+        self.strings = strings
+        """With an empty one at the end, since the index -1 stands for none."""
         self.document = document
         nodes, layout = document["nodes"], document["layout"]
         self.parents: list[int] = nodes["parentIndex"]
         self.types: list[int] = nodes["nodeType"]
+        self._values: list[int] = nodes["nodeValue"]
         self.backend_ids: list[int] = nodes["backendNodeId"]
         tags = {index: self.strings[index].lower() for index in set(nodes["nodeName"])}
         self.tags = [tags[index] for index in nodes["nodeName"]]
@@ -59,10 +61,10 @@ class Layout:
         self._camouflage_checks = 0
 
     def field(self, name: str) -> str:
-        return self.strings[self.document[name]]
+        return self.strings[int(self.document[name])]
 
     def value(self, node: int) -> str:
-        return self.strings[self.document["nodes"]["nodeValue"][node]]
+        return self.strings[self._values[node]]
 
     def attributes(self, node: int) -> dict[str, str]:
         flat = [self.strings[index] for index in self.document["nodes"]["attributes"][node]]

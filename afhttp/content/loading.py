@@ -7,16 +7,18 @@ PATTERNS = {
         r"|wird geladen|werden geladen|laden|lädt|bitte warten|chargement|patiente[rz]|cargando|espere|carregando"
         r"|a carregar|aguarde|caricamento|attendere|even geduld|laddar|laster|indlæser|ladataan|adowanie"
         r"|wczytywanie|načítání|načítava|betöltés|se încarcă|yükleniyor|memuat|inapakia|učitavanje|nalaganje)"
-        r"|đang tải|загру[зж]|подождите|завантаж|зарежд|φόρτωση|読み込み|読込中|ロード中|お待ちください|加载|載入|請稍|请稍"
+        r"|đang tải|загру[зж]|подождите|завантаж|зарежд|φόρτωση|読み込み|読込中|ロード中|お待ちください|加载|載入"
+        r"|請稍|请稍"
         r"|로딩|로드 중|불러오는|التحميل|تحميل|بارگذاری|טוען|लोड हो|লোড হচ্ছে|กำลังโหลด"
     ),
     "ellipsis": r"(?:\.\.\.|…|・・・)$",
     # In a class or an id. `lazy-loading` and `loading-done` describe something that is no placeholder.
-    "names": r"skeleton|shimmer|spinner|throbber|animate-(?:pulse|spin)\b|(?:^|[\s_-])(?:pre)?load(?:ing|er)(?:$|[\s_-])",
+    "names": r"skeleton|shimmer|spinner|throbber|animate-(?:pulse|spin)\b"
+    r"|(?:^|[\s_-])(?:pre)?load(?:ing|er)(?:$|[\s_-])",
     "falseNames": r"lazy|loaded|done|complete|finished|hidden|hide|inactive|no-|not-|image|img|photo|video|player",
     "mounts": (
         "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #react-root, #app-root, #mount, app-root, "
-        "[data-reactroot], [ng-app], [ng-view], [ui-view], router-view, main, [role=main]"
+        "[ng-app], [ng-view], [ui-view], router-view, main, [role=main]"
     ),
     # The furniture around a page's own content.
     "chrome": (
@@ -24,7 +26,7 @@ PATTERNS = {
         "[role=complementary], [role=search], [role=dialog], #header, #footer, #nav, #menu, #sidebar, .navbar, "
         "div.footer, div.sidebar, div.menu, div.nav, div[id*=cookie], div[class*=cookie]"
     ),
-    "adverts": r"(?:^|[\s_-])(?:ads?|adv|advert\w*|adslot|adunit|dfp|gpt|banner|sponsor\w*|taboola|outbrain)(?:$|[\s_\d-])",
+    "adverts": r"(?:^|[\s_-])(?:ads?|adv|advert\w*|adslot|adunit|dfp|gpt|banner|sponsor\w*|taboola)(?:$|[\s_\d-])",
     "writes": (
         r"\.(?:innerHTML|outerHTML|textContent|innerText)\s*\+?=(?!=)|\.insertAdjacent(?:HTML|Text)\(|\.replaceChildren\("
         r"|\.replaceWith\(|\.createTextNode\(|\.(?:html|text)\([^)]|\.insertRow\(|\.cloneNode\(|\.attachShadow\("

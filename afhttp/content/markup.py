@@ -15,6 +15,7 @@ class Tree:
     title: str
     base_url: str
     refresh: tuple[float, str] | None = None
+    encoding: str | None = None
 
 
 def squeeze(text: str) -> str:
@@ -38,9 +39,8 @@ def parse(body: bytes, charset: str | None, url: str) -> Tree:
     assert document.root is not None  # The HTML parser always makes one.
     title = document.select_one("title:not(svg *)")
     root = _flattened(document.root) if b"shadowroot" in body.lower() else document.root
-    return Tree(
-        root, squeeze(title.text) if title else "", document.base_url(shown_base(url)), document.meta_refresh(url)
-    )
+    base_url, refresh = document.base_url(shown_base(url)), document.meta_refresh(url)
+    return Tree(root, squeeze(title.text) if title else "", base_url, refresh, document.encoding)
 
 
 def _flattened(source: Element) -> Element:

@@ -140,8 +140,11 @@ def _invites_clicks(layout: Layout, node: int, style: Style | None, listening: b
     if style.cursor == "pointer":
         return True
     # A framework listens at its root for every click, so only a small listener is a thing to click.
-    _, _, width, height = layout.bounds[node]
-    return listening and height <= 120 and not any(tag in _CONTROLS or tag == "a" for tag in _inside(layout, node))
+    return (
+        listening
+        and layout.bounds[node][3] <= 120
+        and not any(tag in _CONTROLS or tag == "a" for tag in _inside(layout, node))
+    )
 
 
 def _inside(layout: Layout, node: int) -> list[str]:

@@ -164,6 +164,8 @@ def _render_html(reading: Reading, tree: Tree, response: Response, ask: Ask) -> 
     written = {}
     if "content_json" in ask.views:
         written = {link: link.attr("href") or "" for link in root.select("a[href]")}
+    for link in root.select("a[href='']"):
+        link.attrs["href"] = tree.base_url.partition("#")[0]
     root.resolve_links(tree.base_url)
     markdown = render.to_markdown(root) if "content" in ask.views else ""
     structure = render.Structure() if "content_json" in ask.views else None

@@ -34,8 +34,8 @@ _DECORATES = re.compile(
 )
 _GENERATORS = re.compile(r"sphinx|docutils|hugo|jekyll|mkdocs|doxygen|pandoc|asciidoctor|javadoc|rustdoc", re.I)
 _LATER = re.compile(
-    r"\bfetch\(|XMLHttpRequest|\.ajax\(|\.getJSON\(|\bimport\(|new (?:WebSocket|EventSource|Worker|IntersectionObserver)"
-    r"|indexedDB|set(?:Timeout|Interval)\(|attachShadow|['\"]scroll['\"]"
+    r"\bfetch\(|XMLHttpRequest|\.ajax\(|\.getJSON\(|\bimport\(|new (?:WebSocket|EventSource|Worker)"
+    r"|IntersectionObserver|indexedDB|set(?:Timeout|Interval)\(|attachShadow|['\"]scroll['\"]"
 )
 _MOVES = re.compile(r"\blocation(?:\.href)?\s*=(?!=)|\blocation\.(?:replace|assign|reload)\(|\.submit\(\)")
 _ON_DEMAND = re.compile(r"click|change|submit['\"]|key(?:up|down|press)|top\s*[!=]=|[!=]=+\s*(?:window\.)?(?:top|self)")
@@ -46,6 +46,7 @@ _SELF_FILLING = (
     "template[id^='B:'], [hidden][id^='S:'], astro-island[client=only], [data-island-id]"
 )
 _SLOTS = ":is(div, section, span, p, ul, ol, tbody, td, dd, pre, output, b, strong, h1, h2, h3, article)"
+_SOURCES = {"data-url", "data-endpoint", "data-api", "data-fetch", "data-load", "data-lazy", "data-source"}
 _SLOT_NAME = re.compile(
     r"(?:^|[_-])(?:results?|reviews|prices?|products?|items|rows|listings?|data|table|grid|feed|posts|stock|details"
     r"|output|dashboard|answer|app|root|mount)$",
@@ -180,6 +181,12 @@ def _placeholders(root: Element, scripting: Scripting, chars: int) -> Iterator[s
             yield "it has an empty element for a script to fill"
         elif len(text := element.text.strip()) < 40 and _ELLIPSIS.search(text) and _WORDS.search(text):
             yield "it says that it is loading"
+    for element in root.select(":is(div, section, article, ul, ol):not(:has(*))") if not scripting.generated else ():
+        data = [name for name in element.attrs if name.startswith("data-") and name != "data-sitekey"]
+        reserved = element.tag in ("section", "article") or "min-height" in (element.attr("style") or "")
+        addressed = (reserved and data) or (chars < LONG_CHARS and (reserved or data)) or _SOURCES.intersection(data)
+        if addressed and not element.text.strip() and _is_own(element):
+            yield "it has an empty block for a script to fill"
     if "{{" in (text := root.text) and not scripting.generated and re.search(r"\{\{\s*[\w.]+\s*\}\}", text):
         if not any("{{" in code.text for code in root.select("pre, code")):
             yield "it shows template syntax"

@@ -6,6 +6,7 @@ from turbohtml import Element, Text
 
 from afhttp.content import marks
 from afhttp.content.code import restore_code
+from afhttp.content.loading import PATTERNS
 from afhttp.content.markup import squeeze
 from afhttp.content.tables import adopt_lookalikes, flatten_tables
 from afhttp.protocol.redaction import is_secret_name
@@ -13,6 +14,7 @@ from afhttp.protocol.trackers import is_tracker
 
 HEADINGS = "h1, h2, h3, h4, h5, h6"
 MAX_OPTIONS = 12
+_CHROME = PATTERNS["chrome"]
 _PERMALINKS = {"¶", "#", "§", "🔗", ""}
 _BUTTON_TYPES = ("submit", "button", "reset")
 _NOT_A_WORD = re.compile(r"[\W_]+")
@@ -34,8 +36,12 @@ def tidy(root: Element) -> None:
     for reading in root.select("rt"):
         reading.text = f"({reading.text})"
     for element in root.select(f":is({HEADINGS}, li):not(:has(img))"):
-        if not element.text.strip() and (element.tag != "li" or element.closest("nav, header, footer")):
+        if not element.text.strip() and (element.tag != "li" or element.closest(f"[class], {_CHROME}")):
             element.extract()
+    for line_break in root.select("br + br:not(td *, th *)"):
+        before = line_break.previous_sibling
+        if isinstance(before, Element) or not (before and before.text.strip()):
+            line_break.tag = "p"  # A blank line is a paragraph's end, and Markdown has no better way to say it.
     flatten_tables(root)
 
 
@@ -117,7 +123,8 @@ def _controls(root: Element) -> None:
         if kind in ("checkbox", "radio"):
             if control.matches("li > [type=checkbox]:first-child, li > p:first-child > [type=checkbox]:first-child"):
                 continue  # A task list, which Markdown has its own form for.
-            shown = "☑" if "checked" in control.attrs else "☐"
+            toggle = control.attr("role") == "button" or "aria-controls" in control.attrs  # It opens a menu.
+            shown = "" if toggle else "☑" if "checked" in control.attrs else "☐"
         elif control.tag == "select":
             options = [squeeze(option.text) for option in control.select("option")]
             chosen = control.select_one("option[selected]")

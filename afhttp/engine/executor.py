@@ -139,6 +139,7 @@ class Execution:
 
     async def _perform(self, attempt: Attempt, values: list[Any]) -> None:
         node, value, error = attempt.node, None, None
+        attempt.started = time.monotonic()
         current_attempt.set(attempt)
         keywords = {"options": self._options.get(node.id) or node.stage.options()} if node.stage.options else {}
         try:

@@ -23,13 +23,17 @@ _SECRET_NAME = re.compile(
 _CURSOR_NAME = re.compile(r"(?:page|next|prev|continuation|cursor|sync|pagination) ?token$")
 _SECRET_WHEN_OPAQUE = {"key", "code", "session", "ticket"}  # `code=US` is ordinary; an OAuth code is not.
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{16,}")
-_USERINFO = re.compile(r"(?<=://)[^/?#\s\"'<>]+@")
-_PARAMETER = re.compile(r"(?:(?<=[?&#;])|^)([\w.%\[\]-]{1,100})=([^&#;\s\"'<>]+)")
-_LABELLED = re.compile(
-    r"""(?<![\w?&#;-])([A-Za-z][\w-]{1,60})(\\?["']?\s{0,3}[:=]\s{0,3})"""
-    r"""(?=("(?:[^"\\\n]|\\.){1,4096}"|'[^'\n]{1,4096}'|(?:Bearer |Basic )?[^\s,;&"'<>{}\[\]()]{1,4096}))"""
+_USERINFO = re.compile(r"://[^/?#\s\"'<>]+@")
+_PARAMETER = re.compile(r"[?&#;]([\w.%\[\]-]{1,100})=([^&#;\s\"'<>]+)")
+# `name: value` in free text is found from its colon and its name's last letters, which keeps a large body quick.
+_LABEL_END = re.compile(r"""[:=](?:(?<=[a-zA-Z].)|(?<=[a-zA-Z]["' ].)|(?<=[a-zA-Z]\\".)) {0,3}""")
+_LABEL = re.compile(r"""(?<![\w?&#;-])([A-Za-z][\w-]*)\\?["' ]?$""")
+_LABEL_ENDINGS = frozenset(
+    "ken ret ord swd ase ode ure ial als ion kie key nid _id -id sid pwd ass sig jwt otp uth srf cvv cvc rer ier nse "
+    "irm ash lue ket".split()  # noqa: SIM905
 )
-_BEARER = re.compile(r"\b(Bearer )[\w.~+/=-]{12,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
+_VALUE = re.compile(r""""(?:[^"\\\n]|\\.){1,4096}"|'[^'\n]{1,4096}'|(?:Bearer |Basic )?[^\s,;&"'<>{}\[\]()]{1,4096}""")
+_BEARER = re.compile(r"(Bearer )[\w.~+/=-]{12,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
 _MIN_LEARNED = 8  # A shorter value, such as the cookie `lang=en`, would match ordinary text.
 _MAX_LEARNED = 500
 
@@ -88,27 +92,32 @@ class Redactor:
 
     def url(self, url: str) -> str:
         """Also right for a URL-encoded form."""
-        return _mask(_PARAMETER.sub(self._parameter, _USERINFO.sub(f"{MASK}@", url)), self._known)
+        url = _USERINFO.sub(f"://{MASK}@", url)
+        return _mask(_PARAMETER.sub(self._parameter, f"&{url}")[1:], self._known)
 
     def _parameter(self, match: re.Match[str]) -> str:
         name, value = match.groups()
         decoded = unquote_plus(value)
         if is_secret(unquote_plus(name), decoded):
             self.learn(decoded)
-            return f"{name}={MASK}"
+            return f"{match[0][0]}{name}={MASK}"
         if "%" in value and (inner := self.url(decoded)) != decoded:  # A URL inside a URL, as in `?next=`.
-            return f"{name}={quote(inner, safe='*')}"
+            return f"{match[0][0]}{name}={quote(inner, safe='*')}"
         return match[0]
 
     def text(self, text: str) -> str:
         """Free text, such as a log line or an error message."""
         text = _BEARER.sub(lambda match: (match[1] or "") + MASK, self.url(text))
         pieces, position = [], 0
-        for match in _LABELLED.finditer(text):
-            value = match[3].strip("\"'")
-            if match.start() >= position and is_secret(match[1], value) and value not in ("null", "true", "false"):
-                pieces += [text[position : match.end()], match[3].replace(value, MASK, 1) if value else match[3]]
-                position = match.end(3)
+        for match in _LABEL_END.finditer(text):
+            end = match.start()
+            if end < position or text[max(0, end - 5) : end].rstrip("\"' \\")[-3:].lower() not in _LABEL_ENDINGS:
+                continue
+            label, found = _LABEL.search(text, max(0, end - 64), end), _VALUE.match(text, match.end())
+            value = found[0].strip("\"'") if found else ""
+            if label and found and value not in ("", "null", "true", "false") and is_secret(label[1], value):
+                pieces += [text[position : match.end()], found[0].replace(value, MASK, 1)]
+                position = found.end()
         return "".join(pieces) + text[position:]
 
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:

@@ -103,7 +103,7 @@ def _with_pipeline_options(options: FetchOptions, pipeline: Pipeline, inputs: di
 
 
 def _stage_options(pipeline: Pipeline, inputs: dict[str, Any], catalogue: Catalogue) -> dict[str, BaseModel]:
-    validated = {}
+    validated: dict[str, BaseModel] = {}
     for name, step in pipeline.stages.items():
         model = catalogue.named(step.use).options
         if model is None and step.options:

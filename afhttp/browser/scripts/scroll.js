@@ -9,14 +9,13 @@
   const isPanel = (element) =>
     element !== root() && element.clientHeight > 40 && scrolls(element) && /auto|scroll/.test(getComputedStyle(element).overflowY);
 
-  // The scrollers that some script listens to. A framework that listens at its root hears all those inside.
+  // The scrollers that some script listens to.
   function heard() {
     const found = new Set();
     const whole = globalThis.onscroll || document.onscroll || work.scrolled.has(globalThis) || work.scrolled.has(document);
     if (whole && scrolls(root())) found.add(root());
-    const candidates = document.querySelectorAll("div, main, section, ul, ol, tbody");
-    for (const element of [...work.scrolled, ...(candidates.length < 3000 ? candidates : [])]) {
-      if (element instanceof Element && (work.scrolled.has(element) || element.onscroll) && isPanel(element)) found.add(element);
+    for (const element of [...work.scrolled, ...view.current().listeners]) {
+      if (element instanceof Element && element.isConnected && isPanel(element)) found.add(element);
     }
     return [...found];
   }
@@ -107,6 +106,7 @@
       for (let stops = 0; stops < 8; stops++) {
         const stop = nextStop(withImages);
         if (!stop) return { done: true, moved: stops > 0, recycles: recycles() };
+        if (stops === 0 && work.watched.size) await work.nextFrame(); // Observers have to see the page as it is now.
         remember(stop.scroller);
         remember(root());
         const before = work.started + view.changes;

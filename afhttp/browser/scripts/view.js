@@ -58,6 +58,7 @@
 
   function survey() {
     const page = { text: 0, prose: 0, linked: 0, shape: 0, figures: 0, media: 0, strong: [], weak: [], gaps: [] };
+    page.listeners = [];
     const chrome = new Set(document.querySelectorAll(patterns.chrome));
     const mounts = new Set(document.querySelectorAll(patterns.mounts));
     let budget = MAX_ELEMENTS;
@@ -108,6 +109,7 @@
         quoted: outer.quoted || QUOTED.test(tag),
       };
       let held = 0;
+      if (element.onscroll) page.listeners.push(element);
       if (element.shadowRoot && !roots.has(element)) roots.set(element, element.shadowRoot) && observe(element.shadowRoot);
       if (MEDIA.test(tag) || tag === "iframe") {
         held = 1;
@@ -184,7 +186,8 @@
       const page = current();
       const thin = page.prose < 200;
       // A placeholder out of sight may be waiting for a scroll, and is judged when the scroll gets there.
-      const lazy = work.watched.size > 0 || work.scrolled.size > 0;
+      const listening = work.scrolled.size + page.listeners.length > 0 || !!(globalThis.onscroll ?? document.onscroll);
+      const lazy = listening || work.watched.size > 0;
       const signs = [...page.strong, ...(thin ? page.weak : [])]
         .filter(([element]) => shown(element) && (!lazy || inSight(element)))
         .map(([, label]) => label);
@@ -202,7 +205,7 @@
         scripted: work.started > 0 || document.scripts.length > 0,
         parsing: document.readyState === "loading",
         tiny: innerWidth < 50 || innerHeight < 20,
-        scrolls: lazy || !!globalThis.onscroll || !!document.querySelector("[loading=lazy], [onscroll], [aria-rowcount]"),
+        scrolls: lazy || !!document.querySelector("[loading=lazy], [aria-rowcount]"),
         cost: surveyed.cost,
       };
     },

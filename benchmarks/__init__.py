@@ -1,0 +1,1 @@
+"""Measurements: speed against peers, conformance against public data, and repeat runs."""

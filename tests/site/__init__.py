@@ -1,0 +1,1 @@
+"""The loopback web that the tests and the benchmark fetch."""
