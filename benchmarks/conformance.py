@@ -67,7 +67,9 @@ def saved_pages(data, server, client, report):
 
 
 def shells(data, server, client, report):
-    built = {(name, seed): cases.build(name, server, seed) for name in cases.names() if "A4-" in name for seed in range(3)}
+    built = {
+        (name, seed): cases.build(name, server, seed) for name in cases.names() if "A4-" in name for seed in range(3)
+    }
     kept = [key for key, case in built.items() if not client.fetch(case.url, want="content").trace.render_used]
     report.line("A4 pages that go to the browser", f"{len(built) - len(kept)} of {len(built)}", not kept, kept)
 
@@ -96,7 +98,9 @@ def accessible_names(data, server, client, report):
     for path in sorted((data / "wpt-accname").glob("*.html")):
         url = server.add(f"/accname/{path.name}", path.read_bytes())
         result = client.fetch(url, want="observation,storage", evaluate_after_wait=tag)
-        names = {n.get("selector_hint"): n.get("name", "") for n in json.loads(result.observation_file.read_text())["nodes"]}
+        names = {
+            n.get("selector_hint"): n.get("name", "") for n in json.loads(result.observation_file.read_text())["nodes"]
+        }
         for hint, entry in json.loads(result.storage_file.read_text())["session_storage"].items():
             test, expected = json.loads(entry)
             total += 1
@@ -117,8 +121,12 @@ def normalised(html, url):
     def walk(node, verbatim):
         if not isinstance(node, turbohtml.Element):
             return node.text if verbatim else re.sub(r"[ \t\n]+", " ", node.text)
-        attributes = {name: node.attr(name) for name in ("title", "alt", "start", "class", "checked") if name in node.attrs}
-        attributes |= {name: unquote(canonical(urljoin(url, node.attr(name)))) for name in ("href", "src") if name in node.attrs}
+        attributes = {
+            name: node.attr(name) for name in ("title", "alt", "start", "class", "checked") if name in node.attrs
+        }
+        attributes |= {
+            name: unquote(canonical(urljoin(url, node.attr(name)))) for name in ("href", "src") if name in node.attrs
+        }
         inner = "".join(walk(child, verbatim or node.tag == "pre") for child in node.children)
         tag, edge = {"s": "del"}.get(node.tag, node.tag), "\0" * (node.tag in _BLOCKS)
         return f"{edge}<{tag} {sorted((k, v) for k, v in attributes.items() if v)}>{edge}{inner}{edge}</{tag}>{edge}"
@@ -131,7 +139,9 @@ def markdown_round_trip(data, server, client, report):
         example
         for example in json.loads((data / "gfm-examples.json").read_text())
         if not any(
-            "html_" in part.type for token in _GFM.parse(example["markdown"]) for part in (token, *(token.children or ()))
+            "html_" in part.type
+            for token in _GFM.parse(example["markdown"])
+            for part in (token, *(token.children or ()))
         )
     ]
     misses = []
@@ -155,7 +165,11 @@ def main():
     parser.add_argument("--verbose", action="store_true", help="list every miss")
     arguments = parser.parse_args()
     report = Report(arguments.verbose)
-    with Server() as server, tempfile.TemporaryDirectory() as out, afhttp.Client(out=out, browser_args=LOOPBACK_ONLY) as client:
+    with (
+        Server() as server,
+        tempfile.TemporaryDirectory() as out,
+        afhttp.Client(out=out, browser_args=LOOPBACK_ONLY) as client,
+    ):
         for check in CHECKS:
             if arguments.only in (None, check.__name__):
                 check(arguments.data, server, client, report)

@@ -179,7 +179,11 @@ class Tab:
     def prefer_download(self, page_is_empty: bool) -> None:
         """A page that went on to a file was only the way there, if it is empty or a person would now see the file."""
         for traffic in self.network.exchanges if self.downloads else ():
-            if traffic.url == self.downloads[-1].url and traffic.frame_id == self.id and traffic.resource_type == "Document":
+            if (
+                traffic.url == self.downloads[-1].url
+                and traffic.frame_id == self.id
+                and traffic.resource_type == "Document"
+            ):
                 attached = "attachment" in traffic.response_headers.get("content-disposition", "")
                 if page_is_empty or (traffic.mime_type == "application/pdf" and not attached):
                     self._superseded_commits, self._navigation_id = self.frames.commits, traffic.cdp_id

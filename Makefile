@@ -1,0 +1,64 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+PEERS := benchmarks/.peers
+SOURCES := setup.cfg pyproject.toml $(shell find afhttp stages pipelines -type f -not -name '*.pyc')
+# -P keeps the checkout off the front of the path, so that the installed package is the one that runs.
+RUN := $(BIN)/python -P -m
+export URL
+
+.PHONY: run test lint lint-js browser bench conformance repeat docs clean
+
+run: browser
+	@$(RUN) examples.first_fetch
+
+test: lint browser
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	cd $(VENV) && $(BIN)/lint-imports --no-cache --config $(CURDIR)/pyproject.toml
+
+lint-js:
+	npx --yes oxlint@1.12.0 --deny-warnings --allow no-unused-expressions afhttp
+
+browser: $(VENV)/.installed
+	$(BIN)/afhttp install --output plain
+
+bench: browser $(PEERS)/.installed
+	$(RUN) benchmarks.bench $(ARGS)
+
+conformance: browser
+	$(RUN) benchmarks.conformance $(DATA) $(ARGS)
+
+repeat: browser
+	$(RUN) benchmarks.repeat $(ARGS)
+
+docs: $(VENV)/.installed
+	$(RUN) tests.reference
+
+clean:
+	rm -rf $(VENV) $(PEERS) build *.egg-info
+
+# An old pip writes a console script that imports `re`, which costs more than the rest of the launcher.
+$(VENV)/.created:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade 'pip>=25.2'
+	echo '$(CURDIR)' > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/checkout.pth"
+	touch $@
+
+# A regular install, as users get: an editable one slows every launch.
+$(VENV)/.installed: $(VENV)/.created $(SOURCES)
+	rm -rf build
+	$(BIN)/python -m pip install --quiet '.[dev]'
+	rm -rf build *.egg-info
+	touch $@
+
+$(PEERS)/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --requirement $<
+	npm install --prefix $(PEERS) --ignore-scripts --no-audit --no-fund --loglevel error agent-browser@0.41.2
+	chmod +x $(PEERS)/node_modules/agent-browser/bin/agent-browser-*
+	touch $@

@@ -1,0 +1,141 @@
+"""`make bench`: afhttp and its peers take turns on one loopback site and one browser build. Every answer is checked."""
+
+import argparse
+import json
+import os
+import random
+import re
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+from afhttp.browser.discovery import find_browser
+from benchmarks.contenders import AFHTTP, Afhttp, AgentBrowser, Library, timed
+from benchmarks.scoreboard import Scoreboard
+from tests.site import cases
+from tests.site.server import Server
+
+RESULTS = Path(__file__).parent / "results"
+REST_S = 0.35
+"""Between turns, so that nobody pays for another's tidying up."""
+CLI, SDK, SOCKET = "afhttp CLI", "afhttp SDK", "afhttp socket"
+PLAYWRIGHT, CRAWL4AI, AGENT_BROWSER = "Playwright, networkidle", "crawl4ai", "agent-browser, networkidle"
+BARE_PYTHON = "python -c pass"
+
+
+class Arena(ExitStack):
+    """The contenders, each started when it is first needed."""
+
+    def __init__(self, seed):
+        super().__init__()
+        self.seed = seed
+        self.board = Scoreboard()
+        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        self.server = self.enter_context(Server())
+        self.browser = os.environ.get("AFHTTP_BROWSER_BIN") or find_browser(os.environ)
+        os.environ |= {
+            "AFHTTP_SOCKET_DIR": str(self.folder),
+            "AFHTTP_BROWSER_BIN": self.browser,
+            "TMPDIR": str(self.folder), "CRAWL4AI_NO_CLOUD_NOTICE": "1",
+        }
+        self.cli = self.enter_context(Afhttp())
+        self._libraries = {}
+
+    def library(self, name):
+        if name not in self._libraries:
+            self._libraries[name] = self.enter_context(Library(name, self.browser))
+        return self._libraries[name]
+
+    @cached_property
+    def agent_browser(self):
+        return self.enter_context(AgentBrowser(self.browser, self.folder / "peer"))
+
+    def race(self, work, contenders, pages, rest_s=REST_S):
+        """pages: (name, case). The order of the contenders is drawn anew for each page."""
+        for fetch in contenders.values():
+            fetch(pages[0][1].url)
+        order = random.Random(self.seed)
+        for name, case in pages:
+            for contender, fetch in order.sample(list(contenders.items()), len(contenders)):
+                time.sleep(rest_s)
+                ms, text = fetch(case.url)
+                self.board.record(work, contender, name, ms - case.own_ms, text is None or not case.text_faults(text))
+
+
+def _readers(arena):
+    return {
+        CLI: arena.cli.content,
+        SDK: arena.library("afhttp").content,
+        PLAYWRIGHT: arena.library("playwright").content,
+        CRAWL4AI: arena.library("crawl4ai").content,
+        AGENT_BROWSER: arena.agent_browser.content,
+    }
+
+
+def static(arena):
+    work, kit = "Static page, ms", cases.Kit(arena.server, "/static/", random.Random(arena.seed))
+    answers = {str(number): kit.answer() for number in range(100)}
+    documents = {name: kit.frame(kit.report(word) + kit.prose(12)) for name, word in answers.items()}
+    pages = [(name, cases.Case(kit.add(name, documents[name]), [word])) for name, word in answers.items()]
+    contenders = {
+        CLI: arena.cli.content,
+        "afhttp CLI, all five artifacts": lambda url: arena.cli.content(url, "--render", "auto"),
+        "afhttp launcher alone": lambda _: (timed(AFHTTP, "session")[0], None),
+        BARE_PYTHON: lambda _: (timed(sys.executable, "-c", "pass")[0], None),
+        SOCKET: arena.cli.content_over_socket,
+        SDK: arena.library("afhttp").content,
+        "agent-browser read": lambda url: arena.agent_browser.run("read", url),
+    }
+    arena.race(work, contenders, pages, rest_s=0.005)
+    for ours in (CLI, "afhttp CLI, all five artifacts"):
+        arena.board.compare(work, ours, BARE_PYTHON, at_most=1.5 if ours == CLI else 1.6)
+    for ours in (SDK, SOCKET):
+        arena.board.compare(work, ours, "agent-browser read", faster=2)
+
+
+def one_request(arena):
+    work = "Renders after one request, ms over its own"
+    pages = [
+        (str(seed), cases.build("A1-one_request", arena.server, seed)) for seed in range(arena.seed, arena.seed + 10)
+    ]
+    arena.race(work, _readers(arena), pages)
+    arena.board.compare(work, CLI, PLAYWRIGHT, faster=4)
+
+
+def hard_pages(arena):
+    """Every page of the test site that needs a browser and whose answer is plain words, which any tool can give."""
+    work = "Pages that need a browser, ms over their own"
+    built = [(name, cases.build(name, arena.server, arena.seed)) for name in cases.names()]
+    pages = [(name, case) for name, case in built if case.browser and case.present]
+    arena.race(
+        work,
+        _readers(arena),
+        [page for page in pages if all(re.fullmatch(r"[\w :]+", word) for word in page[1].present)],
+    )
+    for peer in (PLAYWRIGHT, AGENT_BROWSER):
+        arena.board.compare(work, CLI, peer, faster=6)
+    arena.board.compare(work, SDK, CRAWL4AI, faster=2)
+
+
+ROUNDS = {work.__name__: work for work in (static, one_request, hard_pages)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rounds", nargs="*", metavar="ROUND", help=f"any of {', '.join(ROUNDS)} (all)")
+    parser.add_argument("--seed", type=int, default=1000)
+    arguments = parser.parse_args()
+    with Arena(arguments.seed) as arena:
+        for name in arguments.rounds or ROUNDS:
+            ROUNDS[name](arena)
+    RESULTS.mkdir(exist_ok=True)
+    report = {"rows": list(arena.board.rows()), "targets": arena.board.targets, "samples": arena.board.samples}
+    (RESULTS / "bench.json").write_text(json.dumps(report, indent=1))
+    print(arena.board.markdown())
+
+
+if __name__ == "__main__":
+    main()
