@@ -39,7 +39,8 @@ class Arena(ExitStack):
         os.environ |= {
             "AFHTTP_SOCKET_DIR": str(self.folder),
             "AFHTTP_BROWSER_BIN": self.browser,
-            "TMPDIR": str(self.folder), "CRAWL4AI_NO_CLOUD_NOTICE": "1",
+            "TMPDIR": str(self.folder),
+            "CRAWL4AI_NO_CLOUD_NOTICE": "1",
         }
         self.cli = self.enter_context(Afhttp())
         self._libraries = {}

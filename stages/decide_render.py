@@ -1,6 +1,5 @@
 """Whether the browser is needed, and how it should open the page."""
 
-from afhttp.content.shell import MERELY_SHORT
 from afhttp.engine.stage import optional, stage
 from afhttp.protocol.traffic import Request
 from afhttp.runtime.run import Document, Route, Run
@@ -20,7 +19,7 @@ def escalation(document: Document) -> tuple[str, str] | None:
             is_html or (status == 403 and response.mime_type in ("", "text/plain"))
         )
         # Static hosts serve a client-rendered app's deep links as a 404 that holds the whole app.
-        app = reading.shell and reading.own_chars < 30 and not (reading.shell == MERELY_SHORT and reading.own_chars)
+        app = reading.shell and reading.bare
         if (reading.wall and is_html) or refused or app:
             return f"http_status_{status}", reading.wall.detail if reading.wall else "a browser may be let in"
         return None

@@ -24,7 +24,7 @@ async def _open_tab(run: Run) -> Tab:
     tab = run.tab = await run.cleanup.enter_async_context(run.browser().clean_tab())
     run.trace.render_used = True
     every_request = outbound.policy.judges_every_request or bool(outbound.proxies.passwords)
-    rules = Rules(outbound.policy, every_request, outbound.proxies.login)
+    rules = Rules(outbound.policy, every_request, options.allowed_domains, outbound.proxies.login)
     tab.configure(rules, outbound.user_agent, options.viewport, outbound.trust.insecure)
     tab.max_bytes = options.max_response_bytes
     tab.network.keep_messages = {*["WebSocket"] * options.capture_ws, *["EventSource"] * options.capture_sse}

@@ -61,8 +61,7 @@ async def snapshot(tab: Tab, frame: Frame | None = None) -> Snapshot:
 
 
 async def rendered_html(tab: Tab) -> str:
-    document = await tab.session.send("Runtime.evaluate", expression="document", objectGroup="afhttp")
-    reply = await tab.session.send("DOM.getOuterHTML", objectId=document["result"]["objectId"], includeShadowDOM=True)
+    reply = await tab.session.send("DOM.getOuterHTML", objectId=await tab.session.document(), includeShadowDOM=True)
     return str(reply["outerHTML"])
 
 

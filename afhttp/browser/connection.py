@@ -44,6 +44,11 @@ class Session:
         if not self.ended:
             self.connection.write(self, method, params)
 
+    async def document(self) -> str:
+        """A handle on the target's own document."""
+        reply = await self.send("Runtime.evaluate", expression="document", objectGroup="afhttp")
+        return str(reply["result"]["objectId"])
+
     def end(self, error: AfhttpError) -> None:
         if not self.ended:
             self.ended = error

@@ -9,6 +9,7 @@ from afhttp.browser.connection import Params, Session
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import HopPolicy, Request, Response
 
+_UNTHROTTLED = {"latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
 _NOT_REPLAYED = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
 
 
@@ -17,6 +18,8 @@ class Rules:
     policy: HopPolicy
     every_request: bool = False
     """Otherwise only documents are stopped, which is all that the default policy judges."""
+    socket_hosts: tuple[str, ...] | None = None
+    """The only hosts that WebSockets may reach, as `example.com` or `*.example.com`."""
     proxy_login: Callable[[str], tuple[str, str] | None] = lambda _: None
 
 
@@ -38,6 +41,18 @@ class Interceptor:
     def enable(self, session: Session) -> None:
         pattern = {} if self.rules and self.rules.every_request else {"resourceType": "Document"}
         session.post("Fetch.enable", patterns=[{"urlPattern": "*", **pattern}], handleAuthRequests=True)
+        if self.rules and self.rules.socket_hosts:
+            # A WebSocket is never paused. It can be taken offline, by the first of these rules that matches it.
+            hosts = [
+                f"[{host}]".replace(":", r"\:") if ":" in host else host.replace("*.", "{*.}?")
+                for host in self.rules.socket_hosts
+            ]
+            conditions = [
+                {"urlPattern": f"{scheme}://{host}:*/*", "offline": host == "*", **_UNTHROTTLED}
+                for host in (*hosts, "*")
+                for scheme in ("ws", "wss")
+            ]
+            session.post("Network.emulateNetworkConditionsByRule", matchedNetworkConditions=conditions)
 
     def _paused(self, session: Session, params: Params) -> None:
         url = params["request"]["url"]

@@ -9,7 +9,7 @@ import signal
 import socket
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from afhttp.browser.connection import Connection
@@ -75,6 +75,8 @@ class LaunchOptions:
     sandbox: bool = True
     authorities: str = ""
     env: tuple[tuple[str, str], ...] = ()
+    proxy_logins: tuple[str, ...] = field(default=(), repr=False)
+    """Not passed to the browser. It caches a proxy's password, so two logins do not share one browser."""
 
 
 class BrowserProcess:

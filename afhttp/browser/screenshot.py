@@ -52,7 +52,7 @@ async def _unroll_panel(tab: Tab, hidden: int) -> str | None:
     viewport = tab.viewport
     extra = min(hidden, _MAX_PANEL_PX - viewport.height)
     tab.resize(Viewport(viewport.width, viewport.height + extra))
-    left = await tab.ask_probe("tallPanel")
+    left = await tab.ask_probe("tallPanel", True)
     _, height = await _page_size(tab)
     if left > hidden - extra + 2 or height > tab.viewport.height + viewport.height:
         tab.resize(viewport)  # Its height is fixed, or something grew with the window and is no longer its true size.

@@ -204,8 +204,8 @@ class Tab:
         if main.error_page and main.leaving_since is None:
             self._navigation_id = main.loader_id
             self._raise_unless_answered(request, (request and request.error_text) or "net::ERR_FAILED", main.url)
-        elif request and request.state == "failed" and not request.canceled:
-            raise failures.translate(request.error_text or "", main.url)
+        elif request and (request.status == 407 or (request.state == "failed" and not request.canceled)):
+            self._raise_unless_answered(request, request.error_text or "", main.url)
 
     def _raise_unless_answered(self, request: Traffic | None, error_text: str, url: str) -> None:
         if request and request.cdp_id in self.interceptor.refused:

@@ -54,6 +54,8 @@ class Reading:
     shell: str | None = None
     """Why a browser would show more than this."""
     scripted: bool = False
+    bare: bool = False
+    """It has no heading and next to no text of its own."""
     expectation_met: bool = True
     selector_matched: bool = True
     warnings: list[ContentWarning] = field(default_factory=list)
@@ -117,6 +119,7 @@ def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, 
             meta = f'<meta http-equiv=refresh content="{escape(response.headers["refresh"])}">'
             tree.refresh = markup.parse(meta.encode(), "utf-8", response.url).refresh
         reading.scripted = scripting.active
+        reading.bare = reading.own_chars < 30 and root.select_one("h1, h2") is None
         reading.shell = shell.why_browser(tree, scripting, response.url, reading.hidden_chars)
         # Some sites put the whole page in `noscript`, for readers like this one.
         for part in fallbacks:

@@ -12,6 +12,8 @@ from afhttp.browser.scripting import probe_source
 from afhttp.content.loading import PATTERNS
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.options import FetchOptions
+from afhttp.runtime.outbound import Outbound
 
 MAX_IDLE_BROWSERS = 3
 MAX_TABS = 4 * max(2, os.cpu_count() or 2)
@@ -31,14 +33,17 @@ class BrowserPool:
     def pids(self) -> list[int]:
         return [browser.process.pid for browser in self._browsers.values() if browser.alive and browser.process.pid]
 
-    def launch_options(
-        self, binary: str | None, args: tuple[str, ...], authorities: str, caller: Caller
-    ) -> LaunchOptions:
-        env = caller.env
-        sandbox = os.geteuid() != 0 and env.get("AFHTTP_NO_SANDBOX") != "1"
-        passed = tuple((name, env[name]) for name in _CALLER_VARIABLES if name in env)
-        named = binary or env.get("AFHTTP_BROWSER_BIN")
-        return LaunchOptions(_locate(named, caller) if named else self._find(env), args, sandbox, authorities, passed)
+    def launch_options(self, options: FetchOptions, outbound: Outbound, caller: Caller) -> LaunchOptions:
+        env, proxies = caller.env, outbound.proxies
+        named = options.browser_bin or env.get("AFHTTP_BROWSER_BIN")
+        return LaunchOptions(
+            _locate(named, caller) if named else self._find(env),
+            (*proxies.browser_args(), *options.browser_args),
+            sandbox=os.geteuid() != 0 and env.get("AFHTTP_NO_SANDBOX") != "1",
+            authorities=outbound.trust.authorities,
+            env=tuple((name, env[name]) for name in _CALLER_VARIABLES if name in env),
+            proxy_logins=tuple(proxy.netloc for proxy in (proxies.http, proxies.https) if proxy),
+        )
 
     def _find(self, env: Mapping[str, str]) -> str:
         path = env.get("PATH")

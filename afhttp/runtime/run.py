@@ -164,10 +164,7 @@ class Run:
         return Document(response, await self.compute(size, read, response, snapshot, ask))
 
     def browser(self) -> Browser:
-        options, outbound = self.options, self.outbound
-        args = (*outbound.proxies.browser_args(), *options.browser_args)
-        launch = self.pool.launch_options(options.browser_bin, args, outbound.trust.authorities, self.caller)
-        return self.pool.browser_for(launch)
+        return self.pool.browser_for(self.pool.launch_options(self.options, self.outbound, self.caller))
 
 
 def _name_from_url(response: Response) -> str:

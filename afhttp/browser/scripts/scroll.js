@@ -4,6 +4,7 @@
   const visited = new WeakMap();
   const origins = new Map();
   const witnesses = new Map();
+  let panel = null;
   const root = () => document.scrollingElement ?? document.documentElement;
   const scrolls = (element) => element.scrollHeight > element.clientHeight + 20;
   const isPanel = (element) =>
@@ -127,15 +128,14 @@
       return work.started + view.changes !== before;
     },
     // How many pixels the panel that does the page's scrolling keeps out of sight.
-    tallPanel() {
-      let most = 0;
-      for (const element of document.querySelectorAll("body, body *")) {
+    tallPanel(same) {
+      const unseen = (element) => (element ? element.scrollHeight - element.clientHeight : 0);
+      if (!same) panel = null;
+      for (const element of same ? [] : document.querySelectorAll("body, body *")) {
         const large = element.clientHeight > innerHeight * 0.4 && element.clientWidth > innerWidth * 0.35;
-        if (large && element.localName !== "textarea" && isPanel(element)) {
-          most = Math.max(most, element.scrollHeight - element.clientHeight);
-        }
+        if (large && element.localName !== "textarea" && isPanel(element) && unseen(element) > unseen(panel)) panel = element;
       }
-      return most;
+      return unseen(panel);
     },
   };
 });

@@ -9,7 +9,7 @@
   const { addEventListener } = EventTarget.prototype;
   const { postMessage } = MessagePort.prototype;
   const { toString } = Function.prototype;
-  const { then } = Promise.prototype;
+  const settled = Promise.prototype.finally;
   const NativePromise = Promise;
   const NativeChannel = MessageChannel;
   const writes = new RegExp(`${patterns.writes}|location|\\.append(?:Child)?\\(`);
@@ -140,13 +140,7 @@
     for (const name of names.split(" ")) {
       wrap(owner, name, (original, self, args) => {
         const result = apply(original, self, args);
-        const end = begin(label ?? "response body", label ? {} : { patience: 100 });
-        const pass = (value) => (end(), value);
-        const fail = (error) => {
-          end();
-          throw error;
-        };
-        return apply(then, result, [pass, fail]);
+        return apply(settled, result, [begin(label ?? "response body", label ? {} : { patience: 100 })]);
       });
     }
   }
