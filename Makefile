@@ -2,12 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PEERS := benchmarks/.peers
+APPS := benchmarks/.apps
 SOURCES := setup.cfg pyproject.toml $(shell find afhttp stages pipelines -type f -not -name '*.pyc')
 # -P keeps the checkout off the front of the path, so that the installed package is the one that runs.
 RUN := $(BIN)/python -P -m
 export URL
 
-.PHONY: run test lint lint-js browser bench conformance repeat docs clean
+.PHONY: run test lint lint-js browser bench conformance repeat apps docs clean
 
 run: browser
 	@$(RUN) examples.first_fetch
@@ -36,11 +37,14 @@ conformance: browser
 repeat: browser
 	$(RUN) benchmarks.repeat $(ARGS)
 
+apps: browser $(APPS)/.installed
+	$(RUN) benchmarks.apps.reading $(ARGS)
+
 docs: $(VENV)/.installed
 	$(RUN) tests.reference
 
 clean:
-	rm -rf $(VENV) $(PEERS) build *.egg-info
+	rm -rf $(VENV) $(PEERS) $(APPS) build *.egg-info
 
 # An old pip writes a console script that imports `re`, which costs more than the rest of the launcher.
 $(VENV)/.created:
@@ -61,4 +65,12 @@ $(PEERS)/.installed: benchmarks/peers.txt
 	$(PEERS)/bin/pip install --quiet --requirement $<
 	npm install --prefix $(PEERS) --ignore-scripts --no-audit --no-fund --loglevel error agent-browser@0.41.2
 	chmod +x $(PEERS)/node_modules/agent-browser/bin/agent-browser-*
+	touch $@
+
+$(APPS)/.installed: benchmarks/apps/package.json benchmarks/apps/requirements.txt
+	$(PYTHON) -m venv $(APPS)
+	$(APPS)/bin/python -m pip install --quiet --requirement benchmarks/apps/requirements.txt
+	cp -R benchmarks/apps/package.json benchmarks/apps/next $(APPS)
+	cd $(APPS) && npm install --ignore-scripts --no-audit --no-fund --loglevel error
+	cd $(APPS) && NEXT_TELEMETRY_DISABLED=1 node_modules/.bin/next build next
 	touch $@

@@ -3,6 +3,8 @@
 Every reading of the page starts here, so this is also where a document that replaced the last one is waited for.
 """
 
+from collections.abc import Iterable
+
 from afhttp.browser.pending import DATA_TYPES
 from afhttp.browser.scrolling import load_lazy_parts
 from afhttp.browser.waiting import Waiter
@@ -24,6 +26,20 @@ async def load_lazy_content(run: Run, page: Waiter) -> Waiter:
         run.warn("content_partial", partial)
     _report(run, page, feed_cut=partial is not None)
     return page
+
+
+def _brief(run: Run, labels: Iterable[str]) -> list[str]:
+    """The first two of each kind, and a count of the rest: an app may load a hundred scripts."""
+    kinds: dict[str, list[str]] = {}
+    for label in labels:
+        kinds.setdefault(
+            label.split()[0] if label.startswith(("timer", "interval")) or label[0].isupper() else label, []
+        ).append(label)
+    return [
+        run.redactor.url(label)
+        for kind, same in kinds.items()
+        for label in (same if len(same) <= 3 else [*same[:2], f"{len(same) - 2} more of kind {kind}"])
+    ]
 
 
 def _report(run: Run, page: Waiter, feed_cut: bool) -> None:
@@ -49,9 +65,7 @@ def _report(run: Run, page: Waiter, feed_cut: bool) -> None:
     if verdict:
         trace.network_quiet = not pending
         trace.dom_stable = trace.text_stable = not doubt
-        waited_for, ignored = (
-            [run.redactor.url(label) for label in labels][:12] for labels in (page.waited_for, verdict.ignored)
-        )
+        waited_for, ignored = (_brief(run, labels) for labels in (page.waited_for, verdict.ignored))
         trace.readiness = ReadinessTrace(page_state=verdict.state, waited_for=waited_for, ignored=ignored)
     if tab.dialogs:
         run.warn("dialog_dismissed", f"the page opened {'; '.join(tab.dialogs)}")

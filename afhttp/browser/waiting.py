@@ -149,7 +149,7 @@ class Waiter:
             quiet_at = tab.network.last_activity + self.expectations.idle_s if self.expectations.idle_s else -inf
             if verdict.ready and quiet_at <= last_sample:
                 break
-            if len(self.waited_for) < 30:
+            if len(self.waited_for) < 500:
                 self.waited_for.update(dict.fromkeys(verdict.blocking))
             await tab.pause(min(quiet_at if verdict.ready else verdict.recheck_at, last_sample + _RESAMPLE_S))
             # A page that never stops changing still gets most of its own main thread.

@@ -48,9 +48,10 @@ def _restore(block: Element) -> None:
             gutter.extract()
     for line_break in block.select("br"):
         line_break.replace_with(Text("\n"))
-    for line in block.select(_LINES):
-        if line.text in ("", "\n") and line.tag != "span" and line.select_one(_LINES) is None:
+    for line in block.select(f":is({_LINES}):not(span, :has(:is({_LINES}):not(span)))"):
+        if line.text in ("", "\n"):
             line.text = _BLANK
+    for line in block.select(_LINES):
         line.insert_before(Text(_BREAK))
         line.append(Text(_BREAK))
     source = block.text

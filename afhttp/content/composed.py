@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from turbohtml import Element, Text
+from turbohtml import Element, Node, Text
 
 from afhttp.content import marks
 from afhttp.content.layout import ELEMENT, TEXT, Layout
@@ -61,6 +61,7 @@ class _Document:
         self.checked = layout.rare("inputChecked")
         self.selected = layout.rare("optionSelected")
         self.controlled: set[str] = set()
+        self.orders: dict[Node, int] = {}
 
     def build(self, holder: Element, depth: int) -> list[tuple[int, Element, int]]:
         """Append the document to `holder`, and return its visible frames."""
@@ -68,6 +69,7 @@ class _Document:
         # For each element: its twin, its depth, and whether the layout has anything to say about what is in it.
         built: dict[int, tuple[Element, int, bool]] = {0: (holder, depth, True)}
         frames, late = [], []
+        reordered: dict[int, None] = {}
         for node, parent_node in enumerate(layout.parents):
             if parent_node not in built:
                 continue
@@ -92,15 +94,28 @@ class _Document:
                     self._mark(tag, style, layout.styles[parent_node], attributes)
                 element = Element(tag, attributes)
                 parent.append(element)
+                outer = layout.styles[parent_node]
+                if style and outer and outer.display.endswith(("flex", "grid")):
+                    if style.order != "0" or outer.flex_direction.endswith("reverse"):
+                        reordered[parent_node] = None
+                    self.orders[element] = int(style.order)
                 skipped = style is not None and style.content_visibility == "auto"  # Not laid out until it is near.
                 closed = tag == "details" and "open" not in attributes
                 inside = judged and not (hidden or skipped or closed or tag in _OPAQUE)
                 built[node] = (element, level + 1, inside) if level < MAX_DEPTH else (parent, level, inside)
                 if tag in ("iframe", "frame", "object", "embed") and marks.HIDDEN not in attributes:
                     frames.append((node, element, level + 3))
+        for node in reordered:
+            self._reorder(built[node][0], layout.styles[node])
         for parent, generated in late:
             parent.append(generated)
         return frames
+
+    def _reorder(self, container: Element, style: Style | None) -> None:
+        """Put a flex or grid container's children in the order that they are displayed in."""
+        children = sorted(container.children, key=lambda child: self.orders.get(child, 0))
+        backwards = style is not None and style.display.endswith("flex") and style.flex_direction.endswith("reverse")
+        container.extend(children[::-1] if backwards else children)
 
     def _hidden(self, node: int, style: Style | None) -> bool:
         if style is None:

@@ -1,6 +1,7 @@
 """Tables: a data table becomes the grid that is displayed, and a layout table becomes plain flow."""
 
 import copy
+from itertools import pairwise
 
 from turbohtml import Element, Text
 
@@ -36,7 +37,23 @@ def adopt_lookalikes(root: Element) -> None:
             table.append(Element("table", {}, [Element("tbody", {}, rows.values())]))
 
 
+def _rejoin_headers(tables: list[Element]) -> None:
+    """To keep its header in view, a grid widget draws it as a table of its own above the table of rows."""
+    for head, body in pairwise(tables):
+        heading = head.select_one(":scope > thead") if head.select_one("td") is None else None
+        first = body.select_one(":scope > tbody > tr") if heading and body.select_one("th") is None else None
+        if (
+            heading
+            and first
+            and (last := heading.select_one("tr:last-child"))
+            and len(_cells(last)) >= len(_cells(first))
+        ):
+            body.insert(0, heading)
+            head.extract()
+
+
 def flatten_tables(root: Element) -> None:
+    _rejoin_headers(root.select("table"))
     # Judged before any is changed: a table that holds another is layout, even if the inner one is too.
     for table, layout in [(table, _is_layout(table)) for table in root.select("table")]:
         if layout:

@@ -12,6 +12,9 @@ NEVER_SHOWN = (
     "head, script, style, template, link, meta, title, datalist, noembed, noframes, rp, input[type=hidden i], "
     "svg :is(defs, desc, metadata, symbol)"
 )
+_LIGATURE_ICONS = (
+    ".material-icons, [class*=material-icons-], [class*=material-symbols]"  # `arrow_upward` is drawn as one.
+)
 _SUSPECTS = (
     f"[{marks.HIDDEN}], :is([hidden], [style*=none i], [style*=hidden i], [style*='0'], [style*='1px'], "
     f"[style*='-9'], [style*=transparent i], [popover], dialog:not([open])):not([{marks.SHOWN}])"
@@ -81,7 +84,7 @@ def _visible_length(text: str) -> int:
 
 def drop_hidden(root: Element) -> int:
     """Remove what is not shown, and return how many characters of text went with it."""
-    root.remove(NEVER_SHOWN)
+    root.remove(f"{NEVER_SHOWN}, {_LIGATURE_ICONS}")
     controls = root.select("[role=tab][aria-controls], [aria-expanded][aria-controls]")
     controlled = {control.attr("aria-controls") or "" for control in controls}
     dropped = 0

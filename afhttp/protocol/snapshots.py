@@ -37,6 +37,7 @@ class Style(NamedTuple):
     white_space_collapse: str
     content_visibility: str
     flex_direction: str
+    order: str
     cursor: str
     transition_duration: str
     animation_name: str

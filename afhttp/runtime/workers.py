@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import gc
+import importlib
 import os
 import pickle
 import sys
@@ -36,8 +38,10 @@ class Workers:
             except BaseException:
                 self._retire(worker)
                 raise
-            rest = 0 if max(len(job), len(reply)) > _RETIRE_BYTES else _IDLE_S
-            self._idle[worker] = asyncio.get_running_loop().call_later(rest, self._retire, worker)
+            if max(len(job), len(reply)) > _RETIRE_BYTES:
+                self._retire(worker)
+                worker = await self._spawn()  # It imports while nobody is waiting for it.
+            self._idle[worker] = asyncio.get_running_loop().call_later(_IDLE_S, self._retire, worker)
         result: T | AfhttpError = pickle.loads(reply)
         if isinstance(result, AfhttpError):
             raise result
@@ -49,6 +53,9 @@ class Workers:
             timer.cancel()
             if worker.returncode is None:
                 return worker
+        return await self._spawn()
+
+    async def _spawn(self) -> asyncio.subprocess.Process:
         pipe = asyncio.subprocess.PIPE
         command = (sys.executable, "-P", "-m", __name__)
         return await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, limit=1 << 24, process_group=0)
@@ -68,6 +75,8 @@ class Workers:
 
 
 def _serve() -> None:
+    importlib.import_module("afhttp.content.reading")
+    gc.disable()  # A job makes millions of objects and next to no cycles; collecting meanwhile is worse than linear.
     jobs, replies = sys.stdin.buffer, sys.stdout.buffer
     while header := jobs.read(8):
         function, args, kwargs = pickle.loads(jobs.read(int.from_bytes(header)))
@@ -78,6 +87,8 @@ def _serve() -> None:
         reply = pickle.dumps(result)
         replies.writelines([len(reply).to_bytes(8), reply])
         replies.flush()
+        del args, kwargs, result, reply
+        gc.collect()
 
 
 if __name__ == "__main__":

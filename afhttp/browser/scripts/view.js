@@ -6,6 +6,7 @@
   const MEDIA = /^(?:img|canvas|video|svg|embed|object|input|textarea|select)$/;
   const SLOT = /^(?:div|section|span|p|ul|ol|tbody|td|dd|pre|output|article|main|h[1-3]|b|strong)$|-/;
   const QUOTED = /^(?:a|button|pre|code|blockquote|label|summary)$/;
+  const BUSY_STATES = "[data-state=loading], [data-status=loading], [data-loading=true], [data-test-script-state=running]";
   const TIME = /\d:\d\d|\d{10}/;
   const NativeObserver = MutationObserver;
   const styleOf = getComputedStyle.bind(globalThis);
@@ -122,6 +123,11 @@
         }
       }
       if (held < 80 && !place.chrome) judge(element, tag, held, place);
+      if (held < 2 && !place.quoted) {
+        // A status icon says it in its label, and often sits in the header.
+        const label = element.getAttribute("aria-label") ?? element.getAttribute("alt");
+        if (label && regex("ellipsis").test(label) && regex("words").test(label)) page.strong.push([element, `"${label}"`]);
+      }
       return held;
     }
 
@@ -141,6 +147,7 @@
       }
     }
 
+    for (const element of document.querySelectorAll(BUSY_STATES)) page.strong.push([element, "a busy state"]);
     if (document.documentElement) walk(document.body ?? document.documentElement, {});
     page.prose += Math.max(0, page.linked - 300); // A few links are a menu; a great many are the content.
     return page;

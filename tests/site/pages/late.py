@@ -165,6 +165,23 @@ def websocket_with_a_greeting(kit):
 
 
 @page("A1")
+def dashboard_with_a_status_icon(kit):
+    first, second, delay = kit.answer(), kit.answer(), kit.delay(700, 1200)
+
+    def socket(visit):
+        visit.accept_websocket()
+        visit.send_frame(f"<svg aria-label=Running... width=20 height=20></svg>{kit.report(first)}")
+        visit.sleep(delay)
+        visit.send_frame(kit.report(first) + kit.report(second))
+        visit.hang()
+
+    address = kit.add("socket", socket).replace("http", "ws")
+    return Case(
+        kit.app(f"new WebSocket('{address}').onmessage = e => {kit.put('e.data')}"), [first, second], own_ms=delay
+    )
+
+
+@page("A1")
 def streamed_rows(kit):
     answers, gap = [kit.answer() for _ in range(5)], kit.delay(40, 70)
 

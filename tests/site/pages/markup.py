@@ -171,6 +171,22 @@ def grid_of_divs(kit):
     return Case(kit.app(kit.show(kit.prose(1) + grid)), [f"| Item | Cost |\n| --- | --- |\n| {a} | 4 |"])
 
 
+@page("A10")
+def header_in_a_table_of_its_own(kit):
+    a = kit.answer()
+    head = "<div><table><thead><tr><th><i class=material-icons>sort</i>Item<th>Cost</table></div>"
+    markup = kit.frame(f"{kit.prose()}{head}<div><table><tr><td>{a}<td>4</table></div>")
+    return Case(kit.add("", markup), [f"| Item | Cost |\n| --- | --- |\n| {a} | 4 |"], **_NO_SCRIPT)
+
+
+@page("A8")
+def reordered_by_style(kit):
+    a, b, c, d = (kit.answer() for _ in range(4))
+    ordered = f"<div style='display:grid'><p style='order:2'>{b}</p><p>{a}</p></div>"
+    backwards = f"<div style='display:flex;flex-direction:column-reverse'><p>{d}</p><p>{c}</p></div>"
+    return Case(kit.app(kit.show(ordered + backwards + kit.prose(1))), [a, b, c, d])
+
+
 def _code(kit):
     return [f"def {kit.answer()}(a_b):", "", "\treturn '```' + `1` * 2  # <b>", "    12"]
 

@@ -1,0 +1,1 @@
+"""Software that other people wrote, run on loopback: `make apps`."""
