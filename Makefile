@@ -20,7 +20,7 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	cd $(VENV) && $(BIN)/lint-imports --no-cache --config $(CURDIR)/pyproject.toml
+	cd $(VENV) && $(BIN)/lint-imports --no-cache $(CURDIR)/pyproject.toml
 
 lint-js:
 	npx --yes oxlint@1.12.0 --deny-warnings --allow no-unused-expressions afhttp

@@ -29,7 +29,8 @@ _PARAMETER = re.compile(r"[?&#;]([\w.%\[\]-]{1,100})=([^&#;\s\"'<>]+)")
 _LABEL_END = re.compile(r"""[:=](?:(?<=[a-zA-Z].)|(?<=[a-zA-Z]["' ].)|(?<=[a-zA-Z]\\".)) {0,3}""")
 _LABEL = re.compile(r"""(?<![\w?&#;-])([A-Za-z][\w-]*)\\?["' ]?$""")
 _LABEL_ENDINGS = frozenset(
-    ["ken", "ret", "ord", "swd", "ase", "ode", "ure", "ial", "als", "ion", "kie", "key", "nid", "_id", "-id", "sid", "pwd", "ass", "sig", "jwt", "otp", "uth", "srf", "cvv", "cvc", "rer", "ier", "nse", "irm", "ash", "lue", "ket"]
+    re.findall(r"\S+", "ken ret ord swd ase ode ure ial als ion kie key nid _id -id sid pwd ass sig jwt otp uth")
+    + re.findall(r"\S+", "srf cvv cvc rer ier nse irm ash lue ket")
 )
 _VALUE = re.compile(r""""(?:[^"\\\n]|\\.){1,4096}"|'[^'\n]{1,4096}'|(?:Bearer |Basic )?[^\s,;&"'<>{}\[\]()]{1,4096}""")
 _BEARER = re.compile(r"(Bearer )[\w.~+/=-]{12,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
