@@ -4,11 +4,31 @@ The launcher imports this module on every command, so the public names load on f
 """
 
 __version__ = "0.1.0"
-__all__ = ["AfhttpError", "AsyncClient", "Client", "FetchOptions", "FetchResult", "fetch"]
+__all__ = [
+    "AfhttpError",
+    "AsyncClient",
+    "AsyncSession",
+    "Client",
+    "CommandResult",
+    "FetchOptions",
+    "FetchResult",
+    "Session",
+    "fetch",
+]
 
 TYPE_CHECKING = False  # Importing `typing` for the real one would cost the launcher several milliseconds.
 if TYPE_CHECKING:
-    from afhttp.sdk import AfhttpError, AsyncClient, Client, FetchOptions, FetchResult, fetch
+    from afhttp.sdk import (
+        AfhttpError,
+        AsyncClient,
+        AsyncSession,
+        Client,
+        CommandResult,
+        FetchOptions,
+        FetchResult,
+        Session,
+        fetch,
+    )
 
 
 def __getattr__(name: str) -> object:

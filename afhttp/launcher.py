@@ -9,53 +9,9 @@ import _socket
 import os
 import sys
 
-SILENCE_S = 10.0
-"""A working daemon sends a line every second."""
-_VARIABLES = ("PATH", "HOME", "TMPDIR", "TZ", "LANG", "LANGUAGE", "DISPLAY", "SSL_CERT_FILE")
-_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-_MAX_SOCKET_PATH = 100
+from afhttp import __version__, addresses
+
 _quote = _json.encode_basestring_ascii
-
-
-def build() -> str:
-    """Tells this installation from any other, and from itself before an upgrade."""
-    return str(os.stat(__file__).st_mtime_ns)
-
-
-def is_valid_name(name: str) -> bool:
-    return 0 < len(name) <= 64 and not name.strip(_NAME_CHARACTERS) and not name.startswith(".")
-
-
-def socket_folder() -> str:
-    return os.path.abspath(os.environ.get("AFHTTP_SOCKET_DIR") or os.path.expanduser("~/.afhttp"))
-
-
-def reach(sock: _socket.socket, method: str, session: str) -> None:
-    """Bind or connect. A socket's path is limited to about 100 bytes, but a relative one can be as deep as it likes."""
-    folder, name = socket_folder(), f"{session}.sock"
-    if os.stat(folder).st_uid != os.getuid():
-        raise PermissionError(1, "it belongs to another user", folder)
-    if len(os.fsencode(folder)) + len(name) < _MAX_SOCKET_PATH:
-        getattr(sock, method)(f"{folder}/{name}")
-        return
-    here = os.open(".", os.O_RDONLY)
-    try:
-        os.chdir(folder)
-        getattr(sock, method)(name)
-    finally:
-        os.fchdir(here)
-        os.close(here)
-
-
-def connect(session: str) -> _socket.socket | None:
-    sock = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
-    try:
-        sock.settimeout(SILENCE_S)
-        reach(sock, "connect", session)
-    except OSError:
-        sock.close()
-        return None
-    return sock
 
 
 def _guess_session(argv: list[str]) -> str:
@@ -69,17 +25,10 @@ def _guess_session(argv: list[str]) -> str:
 
 
 def _request(argv: list[str]) -> bytes:
-    named = {argument.rpartition("env:")[2] for argument in argv if "env:" in argument}
-    env = ",".join(
-        f"{_quote(name)}:{_quote(os.environ[name])}"
-        for name in os.environ
-        if name in _VARIABLES
-        or name in named
-        or name.startswith(("AFHTTP_", "XDG_"))
-        or name.lower().endswith("_proxy")
-    )
+    env = ",".join(f"{_quote(name)}:{_quote(value)}" for name, value in addresses.relevant(os.environ, argv).items())
     arguments = ",".join(map(_quote, argv))
-    return f'{{"argv":[{arguments}],"cwd":{_quote(os.getcwd())},"env":{{{env}}},"build":"{build()}"}}\n'.encode()
+    identity = f'"version":"{__version__}","build":"{addresses.build()}"'
+    return f'{{"argv":[{arguments}],"cwd":{_quote(os.getcwd())},"env":{{{env}}},{identity}}}\n'.encode()
 
 
 def write(descriptor: int, text: str) -> None:
@@ -132,8 +81,8 @@ def main() -> None:
     argv, outcome = sys.argv[1:], None
     try:
         session = _guess_session(argv)
-        direct = "--no-daemon" in argv or os.environ.get("AFHTTP_DAEMON") == "0" or not is_valid_name(session)
-        if not direct and (sock := connect(session)):
+        direct = "--no-daemon" in argv or os.environ.get("AFHTTP_DAEMON") == "0" or not addresses.is_valid_name(session)
+        if not direct and (sock := addresses.connect(addresses.socket_folder(), session)):
             outcome = relay(sock, argv)
         if not isinstance(outcome, int):
             from afhttp.cli.cold import run

@@ -14,11 +14,8 @@ from afhttp.protocol.artifacts import NetworkArtifact, NetworkEntry
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import REDIRECT_STATUSES, Response
 from afhttp.runtime.folder import extension_for
-from afhttp.runtime.network_log import entry_of, learn_secrets, summary_of
+from afhttp.runtime.logs import entry_of, is_textual, learn_secrets, shown_body, summary_of
 from afhttp.runtime.run import Run
-
-_TEXTUAL = re.compile(r"text/.*|.*(?:json|xml|javascript|x-www-form-urlencoded|graphql).*|")
-_CODE = re.compile(r".*(?:javascript|css)")
 
 
 @stage(needs=[either("page_response", "response"), optional("whole_page")], gives="network_file", on_failure="warn")
@@ -54,9 +51,7 @@ async def capture_network(run: Run, response: Response, page: Waiter | None) -> 
 def _has_body(hop: Traffic, mode: str) -> bool:
     if hop.state != "finished" or not hop.received_bytes or hop.resource_type == "EventSource":
         return False
-    return mode == "all" or (
-        mode == "xhr" and hop.resource_type in ("XHR", "Fetch") and bool(_TEXTUAL.fullmatch(hop.mime_type))
-    )
+    return mode == "all" or (mode == "xhr" and hop.resource_type in ("XHR", "Fetch") and is_textual(hop.mime_type))
 
 
 def _file_name(entry: NetworkEntry, extension: str) -> str:
@@ -84,9 +79,9 @@ async def _write_body(run: Run, entry: NetworkEntry, body: bytes) -> None:
         detail = f"the body of {entry.request_id} was cut at {limit} bytes"
         run.warn("network_body_truncated", detail, "network", entry.request_id)
         body = body[:limit]
-    if _TEXTUAL.fullmatch(mime_type) and not run.options.no_network_redact:
-        body = await run.compute(len(body) * 4, run.redactor.body, body, bool(_CODE.fullmatch(mime_type)))
-    path = await run.write(_file_name(entry, extension_for(mime_type)), run.redactor.declared(body)[:limit])
+    path = await run.write(
+        _file_name(entry, extension_for(mime_type)), (await shown_body(run, mime_type, body))[:limit]
+    )
     entry.body_file = str(path)
 
 

@@ -2,6 +2,7 @@
 
 from afhttp.engine.stage import optional, stage
 from afhttp.protocol.traffic import Request
+from afhttp.runtime.peeking import script_that_fills
 from afhttp.runtime.run import Document, Route, Run
 
 _PASSABLE_STATUSES = (403, 406, 412, 418, 429, 503)
@@ -32,6 +33,14 @@ def escalation(document: Document) -> tuple[str, str] | None:
     return None
 
 
+async def _scripts_verdict(run: Run, document: Document) -> tuple[str, str] | None:
+    response, reading = document.response, document.reading
+    if response.status != 200 or response.download_name or not reading.scripts:
+        return None
+    filler = await script_that_fills(run, response.url, reading.base_url, reading.scripts)
+    return ("empty_html_shell", f"its script {filler} adds content") if filler else None
+
+
 @stage(needs=[optional("fetched_document")], gives="route", when=lambda run, _: run.options.render != "none")
 async def decide_render(run: Run, document: Document | None) -> Route | None:
     trace, request = run.trace, run.outbound.request
@@ -41,7 +50,7 @@ async def decide_render(run: Run, document: Document | None) -> Route | None:
         elif run.options.render == "auto":
             trace.escalation_reason = "requested_browser_feature"
         run.route = Route(request)
-    elif reason := escalation(document):
+    elif reason := escalation(document) or await _scripts_verdict(run, document):
         response, reading = document.response, document.reading
         turned_away = reason[0] != "empty_html_shell"
         if turned_away and not request.repeatable:

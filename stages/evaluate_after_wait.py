@@ -2,7 +2,6 @@
 
 from afhttp.browser.waiting import Waiter
 from afhttp.engine.stage import stage
-from afhttp.protocol.errors import AfhttpError
 from afhttp.runtime.run import Run
 
 
@@ -10,12 +9,8 @@ from afhttp.runtime.run import Run
 async def evaluate_after_wait(run: Run, page: Waiter) -> None:
     for script in run.options.evaluate_after_wait:
         run.awaiting("the script to finish")
-        page.stir()
+        page.stir(acted=True)
         version = page.tab.frames.version
-        try:
-            await page.tab.run_script(script)
-        except AfhttpError as error:
-            if error.code != "cdp_error" or page.tab.frames.version == version:
-                raise  # Otherwise the script navigated, and took its own context away.
+        await page.tab.run_script(script)
         if run.options.wait.mode == "auto" or page.tab.frames.version != version:
             await page.settle(run.deadline.last_call)

@@ -1,18 +1,18 @@
 """The fast path."""
 
-from afhttp import __version__
+import asyncio
+
 from afhttp.engine.stage import stage
 from afhttp.http.failures import Rebuffed
 from afhttp.http.local import read_local
-from afhttp.http.transfer import Transfer
+from afhttp.profiles.cookies import CookieJar
+from afhttp.profiles.state import changes_between
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.results import FetchWarning
 from afhttp.protocol.traffic import Response
 from afhttp.runtime.folder import extension_for
 from afhttp.runtime.retrying import with_retries
 from afhttp.runtime.run import Run
-
-USER_AGENT = f"Mozilla/5.0 (compatible; afhttp/{__version__})"
 
 
 def _leave_to_browser(run: Run, error: AfhttpError) -> list[FetchWarning] | None:
@@ -24,17 +24,10 @@ def _leave_to_browser(run: Run, error: AfhttpError) -> list[FetchWarning] | None
 
 @stage(gives="response", when=lambda run: not run.needs_browser, on_failure=_leave_to_browser)
 async def http_request(run: Run) -> Response:
-    outbound, limit = run.outbound, run.options.max_response_bytes
-    transfer = Transfer(
-        outbound.policy,
-        outbound.jar,
-        USER_AGENT if outbound.user_agent is None else outbound.user_agent,
-        outbound.trust,
-        outbound.proxies.for_url,
-        limit,
-        run.folder.scratch,
-        run.exchanges,
-    )
+    outbound, limit, identity = run.outbound, run.options.max_response_bytes, run.tabs.identity
+    jar = CookieJar(before := await identity.cookies())
+    transfer = run.transfer(jar, limit, run.exchanges)
+    transfer.leaves_stalled_pages = run.options.render == "auto" and outbound.request.method == "GET"
 
     async def attempt() -> Response:
         if not outbound.request.url.startswith("http"):
@@ -42,7 +35,11 @@ async def http_request(run: Run) -> Response:
         return await transfer.send(outbound.request, run.deadline.at)
 
     run.awaiting("the response")
-    response = await with_retries(run, attempt)
+    try:
+        response = await with_retries(run, attempt)
+    finally:
+        if changes := changes_between(before, jar):
+            await asyncio.shield(identity.sync(changes))
     run.trace.main_request_observed = True
     if response.is_download and response.method != "HEAD" and response.status != 204:
         run.trace.capture_reason = "download"

@@ -13,7 +13,7 @@ from afhttp.runtime.run import Run, fall_back
 @stage(needs=["whole_page"], gives="page_response", page="shared", on_failure=fall_back)
 async def inspect_response(run: Run, page: Waiter) -> Response:
     tab = page.tab
-    if tab.downloads:
+    if tab.downloads and not page.lasting:
         download = await run.keep_download(captures.downloaded(tab, tab.downloads[-1]))
         if not tab.has_document:
             run.trace.capture_reason = "download"

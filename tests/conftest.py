@@ -67,6 +67,18 @@ def client(tmp_path_factory):
         yield running
 
 
+@pytest.fixture
+def session(client):
+    with client.session() as live:
+        yield live
+
+
+@pytest.fixture
+def show(session, server):
+    """Opens some markup in the session."""
+    return lambda markup: session.open(server.add("/", f"<!doctype html><title>Test</title>{markup}"))
+
+
 @pytest.fixture(params=["none", "always"])
 def render(request):
     """Each path in turn."""

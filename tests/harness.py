@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -64,21 +65,31 @@ def closed_port_url():
         return f"http://127.0.0.1:{unused.getsockname()[1]}/"
 
 
+def refusal(code, call, *arguments, **options):
+    with pytest.raises(afhttp.AfhttpError) as caught:
+        call(*arguments, **options)
+    assert caught.value.code == code, caught.value
+    return caught.value
+
+
+def ref(snapshot, label):
+    """The ref on the snapshot's line for `role "name"`."""
+    return "@" + re.search(rf"- {re.escape(label)} \[ref=(e\d+)\]", snapshot)[1]
+
+
 class CheckedClient(afhttp.Client):
-    def fetch(self, url, **options):
+    def _wait(self, work):
         try:
-            result = super().fetch(url, **options)
+            result = super()._wait(work)
         except afhttp.AfhttpError as error:
             checked(error_event(error))
             raise
-        checked(result_event(result))
+        if result is not None:
+            checked(result_event(result))
         return result
 
     def fail(self, code, url, **options):
-        with pytest.raises(afhttp.AfhttpError) as caught:
-            self.fetch(url, **options)
-        assert caught.value.code == code, caught.value
-        return caught.value
+        return refusal(code, self.fetch, url, **options)
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Roles and names as the browser computes them, and the refs that stand for elements."""
+"""Roles and names as the browser computes them."""
 
 import asyncio
 import contextlib
@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from afhttp.browser.connection import Session
-from afhttp.browser.frames import Frame
 from afhttp.protocol.errors import AfhttpError
 
 _TIMEOUT_S = 5.0
@@ -55,13 +54,3 @@ async def describe_dom(session: Session) -> bytes | None:
         async with asyncio.timeout(_TIMEOUT_S):
             return await session.send_raw("DOM.describeNode", objectId=await session.document(), depth=-1, pierce=True)
     return None
-
-
-class Refs:
-    """A ref names one element for as long as that element lives, and its number is never used again."""
-
-    def __init__(self) -> None:
-        self._by_element: dict[tuple[str, str, int], str] = {}
-
-    def of(self, frame: Frame, backend_id: int) -> str:
-        return self._by_element.setdefault((frame.id, frame.loader_id, backend_id), f"e{len(self._by_element) + 1}")

@@ -1,19 +1,18 @@
-"""A running browser, which hands out clean tabs."""
+"""A running browser, which hands out clean contexts."""
 
 import asyncio
 import contextlib
 from collections import deque
-from collections.abc import AsyncIterator
-from functools import partial
 
 from afhttp.browser.connection import Params, Session
+from afhttp.browser.context import Context
 from afhttp.browser.launch import BrowserProcess, LaunchOptions
 from afhttp.browser.tab import Download, Tab
 from afhttp.protocol.errors import AfhttpError
 
 LAUNCH_TIMEOUT_S = 60
-SPARE_TABS = 2
-_TIDY_DELAY_S = 0.005
+SPARE_CONTEXTS = 2
+_TIDY_DELAY_S = 0.005  # So that a caller has its answer before the browser takes the cores.
 _REFILL_DELAY_S = 0.25  # Opening a tab takes a core for 35 ms, which the page that is loading needs more.
 
 
@@ -24,12 +23,10 @@ class Browser:
         self.users = 0
         self.user_agent = ""
         self._probe = probe
-        self._keep_spares = keep_spares
-        self._tabs: dict[str, Tab] = {}
-        """By browser context."""
-        self._attached: dict[str, Session] = {}
-        self._downloads: dict[str, tuple[Tab, Download]] = {}
-        self._spares: deque[asyncio.Task[Tab]] = deque()
+        self._keep_spares = keep_spares and not options.user_data_dir and not options.headed
+        self._contexts: dict[str | None, Context] = {}
+        self._downloads: dict[str, tuple[Context, Tab, Download]] = {}
+        self._spares: deque[asyncio.Task[Context]] = deque()
         self._refill_timer: asyncio.TimerHandle | None = None
         self._closed = False
         self._started = asyncio.create_task(self._start())
@@ -53,28 +50,25 @@ class Browser:
         # Many sites serve "HeadlessChrome" a page that no person gets.
         self.user_agent = version["userAgent"].replace("HeadlessChrome", "Chrome")
 
-    async def _open_tab(self) -> Tab:
+    async def _open_context(self) -> Context:
         await asyncio.shield(self._started)
-        context = (await self.root.send("Target.createBrowserContext"))["browserContextId"]
-        self.root.post(
-            "Browser.setDownloadBehavior",
-            behavior="allowAndName",
-            browserContextId=context,
-            downloadPath=str(self.process.folder / "downloads"),
-            eventsEnabled=True,
-        )
-        target = (await self.root.send("Target.createTarget", url="about:blank", browserContextId=context))["targetId"]
-        tab = self._tabs[context] = Tab(self._attached.pop(target), target, context, self._probe, self.user_agent)
-        await tab.prepare()
-        return tab
+        persistent = self.process.options.user_data_dir
+        context_id = None if persistent else (await self.root.send("Target.createBrowserContext"))["browserContextId"]
+        context = Context(self.root, context_id, self._make_tab, self.process.folder / "downloads")
+        self._contexts[context_id] = context
+        context.spare = await context.new_tab()
+        return context
+
+    def _make_tab(self, session: Session, target_id: str) -> Tab:
+        return Tab(session, target_id, self._probe, self.user_agent)
 
     def _add_spare(self) -> None:
-        task = asyncio.create_task(self._open_tab())
+        task = asyncio.create_task(self._open_context())
         task.add_done_callback(lambda done: done.cancelled() or done.exception())  # Whoever takes it hears of it.
         self._spares.append(task)
 
     def _refill(self) -> None:
-        if self._keep_spares and self.alive and len(self._spares) < SPARE_TABS:
+        if self._keep_spares and self.alive and len(self._spares) < SPARE_CONTEXTS:
             self._add_spare()
             self._refill_in(_REFILL_DELAY_S)
 
@@ -83,43 +77,34 @@ class Browser:
             self._refill_timer.cancel()
         self._refill_timer = asyncio.get_running_loop().call_later(delay, self._refill)
 
-    @contextlib.asynccontextmanager
-    async def clean_tab(self) -> AsyncIterator[Tab]:
-        """A tab in a browser context that nobody has used, and that nobody will use again."""
+    async def take_context(self) -> Context:
+        """One that nobody has used, or a profile's own. The browser stays until it is given back to `dispose`."""
+        if not self._spares:
+            self._add_spare()
+        spare = self._spares.popleft()
+        self._refill_in(_REFILL_DELAY_S)
         self.users += 1
         try:
-            tab = await self._take_spare()
-            try:
-                yield tab
-            finally:
-                self._dispose(tab)
-        finally:
+            return await asyncio.shield(spare)
+        except BaseException:
             self.users -= 1
-
-    async def _take_spare(self) -> Tab:
-        while True:
-            if not self._spares:
-                self._add_spare()
-            spare = self._spares.popleft()
-            self._refill_in(_REFILL_DELAY_S)
-            try:
-                tab = await asyncio.shield(spare)
-            except asyncio.CancelledError:
+            if not spare.done():
                 self._spares.appendleft(spare)
-                raise
-            if not tab.session.ended or self.root.ended:
-                return tab
-            self._dispose(tab)  # Its process died while it waited.
+            raise
 
-    def _dispose(self, tab: Tab) -> None:
-        self._tabs.pop(tab.context_id, None)
-        for download in tab.downloads:
-            self._downloads.pop(download.guid, None)
-            download.path.unlink(missing_ok=True)
-        # A moment later, so that the caller has its answer before the browser takes the cores.
-        discard = partial(self.root.post, "Target.disposeBrowserContext", browserContextId=tab.context_id)
-        asyncio.get_running_loop().call_later(_TIDY_DELAY_S, discard)
-        self._refill_in(_TIDY_DELAY_S)
+    def dispose(self, context: Context) -> None:
+        self.users -= 1
+        self._contexts.pop(context.id, None)
+        self._downloads = {guid: entry for guid, entry in self._downloads.items() if entry[0] is not context}
+        for tab in context.tabs.values():
+            for download in tab.downloads:
+                download.path.unlink(missing_ok=True)
+        if context.id:
+            loop = asyncio.get_running_loop()
+            loop.call_later(
+                _TIDY_DELAY_S, lambda: self.root.post("Target.disposeBrowserContext", browserContextId=context.id)
+            )
+            self._refill_in(_TIDY_DELAY_S)
 
     async def close(self) -> None:
         self._closed = True
@@ -131,31 +116,21 @@ class Browser:
 
     def _on_event(self, _: Session, method: str, params: Params) -> None:
         if method == "Target.attachedToTarget":
-            self._page_appeared(self.process.connection.session(params["sessionId"]), params["targetInfo"])
+            target, session = params["targetInfo"], self.process.connection.session(params["sessionId"])
+            if context := self._contexts.get(target.get("browserContextId")) or self._contexts.get(None):
+                context.page_appeared(session, target)
+            else:
+                session.post("Runtime.runIfWaitingForDebugger")
         elif method == "Browser.downloadWillBegin":
-            self._download_began(params)
+            for context in self._contexts.values():
+                if began := context.download_began(params):
+                    self._downloads[params["guid"]] = (context, *began)
         elif method == "Browser.downloadProgress" and params["guid"] in self._downloads:
-            tab, download = self._downloads[params["guid"]]
+            context, tab, download = self._downloads[params["guid"]]
             download.state = params["state"]
             if max(params["receivedBytes"], params["totalBytes"]) > tab.max_bytes:
-                self.root.post("Browser.cancelDownload", guid=download.guid, browserContextId=tab.context_id)
+                context.cancel_download(download)
                 tab.refuse_size()
+            if download.state != "inProgress":
+                del self._downloads[download.guid]
             tab.activity.set()
-
-    def _page_appeared(self, session: Session, target: Params) -> None:
-        if target.get("browserContextId") not in self._tabs:
-            self._attached[target["targetId"]] = session
-            return
-        # A popup. It is paused, and so is its opener; it must resume to close, but may send nothing meanwhile.
-        session.post("Fetch.enable")
-        session.post("Runtime.runIfWaitingForDebugger")
-        self.root.post("Target.closeTarget", targetId=target["targetId"])
-
-    def _download_began(self, params: Params) -> None:
-        for tab in self._tabs.values():
-            if params["frameId"] in tab.frames.by_id:
-                path = self.process.folder / "downloads" / params["guid"]
-                download = Download(params["guid"], params["url"], params["suggestedFilename"], path)
-                tab.downloads.append(download)
-                self._downloads[download.guid] = (tab, download)
-                tab.frames.stay(params["frameId"])

@@ -12,7 +12,15 @@ from afhttp.protocol.snapshots import decode_message
 
 log = logging.getLogger(__name__)
 Params = dict[str, Any]
+CLOSED = "the tab was closed"
 _METHOD_NOT_FOUND = -32601
+
+
+def raise_if_thrown(reply: Params) -> None:
+    if details := reply.get("exceptionDetails"):
+        thrown = details.get("exception", {})
+        said = str(thrown.get("description") or thrown.get("value") or details["text"])
+        raise AfhttpError("script_failed", said.partition("\n")[0][:500])
 
 
 class _Call(NamedTuple):
@@ -48,6 +56,16 @@ class Session:
         """A handle on the target's own document."""
         reply = await self.send("Runtime.evaluate", expression="document", objectGroup="afhttp")
         return str(reply["result"]["objectId"])
+
+    async def call(self, object_id: str, function: str, *arguments: object) -> Any:
+        """The value of a function that is called on a page's object."""
+        listed = [{"value": argument} for argument in arguments]
+        options = {"returnByValue": True, "awaitPromise": True, "userGesture": True}
+        reply = await self.send(
+            "Runtime.callFunctionOn", objectId=object_id, functionDeclaration=function, arguments=listed, **options
+        )
+        raise_if_thrown(reply)
+        return reply["result"].get("value")
 
     def end(self, error: AfhttpError) -> None:
         if not self.ended:
@@ -129,7 +147,7 @@ class Connection(asyncio.Protocol):
             return
         method, params = decoded["method"], decoded.get("params", {})
         if method == "Target.detachedFromTarget" and (detached := self._sessions.get(params["sessionId"])):
-            detached.end(AfhttpError("tab_crashed", "the tab was closed"))
+            detached.end(AfhttpError("tab_crashed", CLOSED))
         if session := self._sessions.get(decoded.get("sessionId")):
             session.on_event(session, method, params)
 

@@ -38,12 +38,16 @@ class ConsoleLog:
         url, line = (place or {}).get("url") or None, (place or {}).get("lineNumber")
         self.events.append(Logged(int(time.time() * 1000), level, text, url, None if line is None else line + 1))
 
+    def clear(self, only_errors: bool) -> None:
+        self.events = deque((event for event in self.events if only_errors and event.level != "error"), MAX_EVENTS)
+        self.dropped *= only_errors
+
     def _called(self, _: Session, params: Params) -> None:
         frames = params.get("stackTrace", {}).get("callFrames") or [None]
         self.add(params["type"], _format([_describe(argument) for argument in params["args"]]), frames[0])
 
     def _thrown(self, _: Session, params: Params) -> None:
-        self.add("error", describe_exception(params["exceptionDetails"]), params["exceptionDetails"])
+        self.add("error", _describe_exception(params["exceptionDetails"]), params["exceptionDetails"])
 
     def _browser_said(self, _: Session, params: Params) -> None:
         entry = params["entry"]
@@ -51,7 +55,7 @@ class ConsoleLog:
             self.add(entry["level"], entry["text"], entry)
 
 
-def describe_exception(details: Params) -> str:
+def _describe_exception(details: Params) -> str:
     thrown = _describe(details["exception"]) if "exception" in details else ""
     return thrown if details["text"].endswith(thrown.partition("\n")[0]) and thrown else f"{details['text']} {thrown}"
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 
 from afhttp.protocol.errors import AfhttpError
@@ -29,15 +30,19 @@ def download_folder(env: Mapping[str, str]) -> Path:
     return (Path(cache, "afhttp") if cache else platformdirs.user_cache_path("afhttp")) / "browsers"
 
 
-def _candidates(env: Mapping[str, str]) -> Iterator[str | None]:
-    path = env.get("PATH", os.defpath)
+def _shells(env: Mapping[str, str], path: str) -> Iterator[str | None]:
     yield from (shutil.which(name, path=path) for name in SHELLS)
     downloads = download_folder(env).glob("[0-9]*/*/chrome-headless-shell")
     yield from map(str, sorted(downloads, key=lambda binary: binary.stat().st_mtime, reverse=True))
-    yield from (shutil.which(name, path=path) for name in FULL_BROWSERS)
 
 
-def find_browser(env: Mapping[str, str]) -> str:
-    if found := next(filter(None, _candidates(env)), None):
+def find_browser(env: Mapping[str, str], headed: bool = False) -> str:
+    path = env.get("PATH", os.defpath)
+    full = (shutil.which(name, path=path) for name in FULL_BROWSERS)
+    if found := next(filter(None, full if headed else chain(_shells(env, path), full)), None):
         return found
+    if headed:
+        raise AfhttpError(
+            "render_unavailable", "no browser that has a window is installed", "Install Chromium or Chrome."
+        )
     raise AfhttpError("render_unavailable", "this page needs a browser, and none is installed")

@@ -33,6 +33,8 @@ class Frames:
         self.version = 0
         """Goes up when the main document starts to be replaced, and again when it has been."""
         self.commits = 0
+        self.moves = 0
+        """Also counts moves within a document, and those that came to nothing."""
         self._changed = changed
         self._replaced = replaced
         self.handlers = {
@@ -61,6 +63,7 @@ class Frames:
         """A navigation came to nothing: it was a download, a 204, or cancelled."""
         if frame := self.by_id.get(frame_id or ""):
             frame.leaving_since = None
+            self.moves += frame is self.main
             self._changed()
 
     def _attached(self, session: Session, params: Params) -> None:
@@ -98,6 +101,7 @@ class Frames:
         if frame is self.main:
             self.version += 1
             self.commits += 1
+            self.moves += 1
         self._replaced(frame)
         self._changed()
 

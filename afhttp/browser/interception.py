@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from afhttp.browser.connection import Params, Session
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.targets import glob_matches
 from afhttp.protocol.traffic import HopPolicy, Request, Response
 
 _UNTHROTTLED = {"latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
@@ -21,6 +22,8 @@ class Rules:
     socket_hosts: tuple[str, ...] | None = None
     """The only hosts that WebSockets may reach, as `example.com` or `*.example.com`."""
     proxy_login: Callable[[str], tuple[str, str] | None] = lambda _: None
+    routes: dict[str, Response | None] = field(default_factory=dict)
+    """By URL pattern: the answer to give in the server's place, or None to fail the request."""
 
 
 @dataclass
@@ -39,7 +42,7 @@ class Interceptor:
         return {"Fetch.requestPaused": self._paused, "Fetch.authRequired": self._challenged}
 
     def enable(self, session: Session) -> None:
-        pattern = {} if self.rules and self.rules.every_request else {"resourceType": "Document"}
+        pattern = {} if self.rules and (self.rules.every_request or self.rules.routes) else {"resourceType": "Document"}
         session.post("Fetch.enable", patterns=[{"urlPattern": "*", **pattern}], handleAuthRequests=True)
         if self.rules and self.rules.socket_hosts:
             # A WebSocket is never paused. It can be taken offline, by the first of these rules that matches it.
@@ -56,15 +59,23 @@ class Interceptor:
 
     def _paused(self, session: Session, params: Params) -> None:
         url = params["request"]["url"]
-        if self.rules is None:
-            session.post("Fetch.continueRequest", requestId=params["requestId"])
+        if self.rules is None:  # Only afhttp's own scratch tabs have none, and they load nothing.
+            if isinstance(self.opening, Response):
+                _replay(session, params["requestId"], self.opening)
+            else:
+                session.post("Fetch.failRequest", requestId=params["requestId"], errorReason="BlockedByClient")
             return
         try:
             self.rules.policy.admit(url)
         except AfhttpError as error:
             self._refuse(session, params, error)
             return
-        if params["resourceType"] == "Document" and self.rules.policy.needs_lookup(url):
+        if pattern := next((glob for glob in reversed(self.rules.routes) if glob_matches(glob, url)), None):
+            if answer := self.rules.routes[pattern]:
+                _replay(session, params["requestId"], answer)
+            else:
+                session.post("Fetch.failRequest", requestId=params["requestId"], errorReason="Failed")
+        elif params["resourceType"] == "Document" and self.rules.policy.needs_lookup(url):
             task = asyncio.create_task(self._look_up(session, params, self.rules.policy))
             self._lookups.add(task)
             task.add_done_callback(self._lookups.discard)

@@ -17,15 +17,14 @@ from afhttp.protocol.errors import AfhttpError
 
 _FLAGS = (
     "--remote-debugging-pipe",
-    "--headless",
     "--no-startup-window",
     "--no-first-run",
     "--no-default-browser-check",
-    "--hide-scrollbars",
     "--mute-audio",
     "--disable-gpu",
     "--disable-dev-shm-usage",
     "--force-color-profile=srgb",
+    "--blink-settings=defaultTextEncodingName=UTF-8",  # As the HTTP path reads a page that declares none.
     "--password-store=basic",
     "--use-mock-keychain",
     # Nothing but the page's own traffic.
@@ -63,6 +62,7 @@ _INHERITED = (
     "LD_",
     "CHROME_",
 )
+_SAVE_TIMEOUT_S = 5
 _FOLDER_PREFIX = "afhttp-browser-"
 
 
@@ -73,6 +73,9 @@ class LaunchOptions:
     binary: str
     args: tuple[str, ...] = ()
     sandbox: bool = True
+    headed: bool = False
+    user_data_dir: Path | None = None
+    """A profile's own folder. Without one, the browser gets a temporary folder."""
     authorities: str = ""
     env: tuple[tuple[str, str], ...] = ()
     proxy_logins: tuple[str, ...] = field(default=(), repr=False)
@@ -84,6 +87,7 @@ class BrowserProcess:
         self.options = options
         self.connection = Connection()
         self.folder = Path(tempfile.mkdtemp(prefix=f"{_FOLDER_PREFIX}{os.getpid()}-"))
+        self._user_data = options.user_data_dir or self.folder / "profile"
         self.pid = 0
         self._last_words = b""
         self._stderr: socket.socket | None = None
@@ -94,8 +98,9 @@ class BrowserProcess:
         if self.options.authorities:
             await self._trust(self.options.authorities)
             env["HOME"] = str(self.folder)
-        (self.folder / "profile/Default").mkdir(parents=True)
-        (self.folder / "profile/Default/Preferences").write_text(_PREFERENCES)
+        if not (preferences := self._user_data / "Default/Preferences").exists():
+            preferences.parent.mkdir(parents=True, exist_ok=True)
+            preferences.write_text(_PREFERENCES)
         control, their_control = socket.socketpair()
         self._stderr, their_stderr = socket.socketpair()
         with their_control, their_stderr:
@@ -115,7 +120,9 @@ class BrowserProcess:
         return [
             self.options.binary,
             *_FLAGS,
-            f"--user-data-dir={self.folder / 'profile'}",
+            f"--user-data-dir={self._user_data}",
+            *([] if self.options.headed else ["--headless", "--hide-scrollbars"]),
+            *(["--enable-aggressive-domstorage-flushing"] if self.options.user_data_dir else []),
             *([] if self.options.sandbox else ["--no-sandbox"]),
             *(arg for arg in self.options.args if arg not in theirs),
             ",".join([f"--disable-features={_DISABLED_FEATURES}", *(arg.partition("=")[2] for arg in theirs)]),
@@ -149,11 +156,15 @@ class BrowserProcess:
         hint = None
         if "sandbox" in said.lower() or "namespace" in said:
             hint = "Allow user namespaces for the browser (on Ubuntu, an AppArmor profile), or set AFHTTP_NO_SANDBOX=1."
+        elif "DISPLAY" in " ".join(lines):
+            hint = "A window needs a display. Set DISPLAY, use xvfb-run, or drop --headed."
         elif "shared libraries" in said:
             hint = "Install the library that the message names, or your system's chromium package."
         return AfhttpError("browser_launch_failed", f"{self.options.binary} exited as it started: {said}", hint)
 
     async def stop(self) -> None:
+        if self.options.user_data_dir and self.pid:
+            await self._let_it_save()
         if self._stderr:
             asyncio.get_running_loop().remove_reader(self._stderr)
             self._stderr.close()
@@ -161,7 +172,7 @@ class BrowserProcess:
         pid, self.pid = self.pid, 0
         if pid:
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(pid, signal.SIGKILL)  # Its profile is temporary, so it has nothing to save.
+                os.killpg(pid, signal.SIGKILL)
             self.connection.close()
             with contextlib.suppress(ChildProcessError):
                 while not os.waitpid(pid, os.WNOHANG)[0]:
@@ -171,6 +182,17 @@ class BrowserProcess:
             if not self.folder.exists():
                 break
             await asyncio.sleep(0.02)
+
+    async def _let_it_save(self) -> None:
+        gone = asyncio.Event()
+        self.connection.root.on_end = gone.set
+        if not self.connection.root.ended:
+            self.connection.root.post("Browser.close")
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_SAVE_TIMEOUT_S):
+                    await gone.wait()
+                    while not os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                        await asyncio.sleep(0.005)
 
 
 def _spawn(command: list[str], env: dict[str, str], control: int, stderr: int) -> int:

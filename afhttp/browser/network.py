@@ -3,7 +3,7 @@
 import base64
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -84,6 +84,12 @@ class NetworkLog:
     def latest(self, cdp_id: str) -> Traffic | None:
         chain = self._chains.get(cdp_id)
         return chain.hops[-1] if chain and chain.hops else None
+
+    def clear(self, keep: Collection[str]) -> None:
+        self._chains = OrderedDict(
+            (key, chain) for key, chain in self._chains.items() if key in self.open or key in keep
+        )
+        self.dropped = 0
 
     def abandon(self, gone: Callable[[Traffic], bool]) -> None:
         """End the requests of a document that is gone; Chromium often says nothing more about them."""

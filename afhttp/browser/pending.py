@@ -1,7 +1,9 @@
 """Sorts a page's requests, timers and other business into the natures that `readiness` reasons about."""
 
 import re
+import time
 from collections import Counter, deque
+from dataclasses import replace
 from math import inf
 from typing import Any
 
@@ -33,6 +35,10 @@ def _identity(traffic: Traffic) -> str:
     return _CACHE_BUSTER.sub("", f"{traffic.method} {traffic.url} {traffic.post_data or ''}")[:1000]
 
 
+def _endpoint(traffic: Traffic) -> str:
+    return re.sub(r"\d+", "", _identity(traffic))
+
+
 def _label(traffic: Traffic) -> str:
     return f"{traffic.resource_type} {traffic.url.partition('?')[0][:120]}"
 
@@ -40,12 +46,17 @@ def _label(traffic: Traffic) -> str:
 class Requests:
     """The requests of one document. One that repeats an earlier one is a poll."""
 
-    def __init__(self, with_assets: bool) -> None:
-        self.with_assets = with_assets
+    def __init__(self) -> None:
         self.latest_answer: Traffic | None = None
         """The last small reply, which may be a job's status."""
         self._answered: Counter[str] = Counter()
+        self._hanging: set[str] = set()
         self._scripts: deque[Traffic] = deque(maxlen=20)
+
+    def stir(self, open_requests: list[Traffic]) -> None:
+        """A repeat that a scroll or a click sets off is a next page, and no poll. One that is hanging now is a poll."""
+        self._answered.clear()
+        self._hanging |= {_endpoint(traffic) for traffic in open_requests if traffic.started < time.monotonic() - 0.3}
 
     def ended(self, traffic: Traffic, parsed: bool) -> None:
         if traffic.resource_type in DATA_TYPES and not is_tracker(traffic.url):
@@ -56,29 +67,31 @@ class Requests:
         elif traffic.resource_type == "Script" and parsed and not is_tracker(traffic.url):
             self._scripts.append(traffic)
 
-    def work(self, open_requests: list[Traffic], now: float) -> list[Work]:
+    def work(self, open_requests: list[Traffic], now: float, with_assets: bool) -> list[Work]:
         # `import()` gives no sign between a module's arrival and its run, while it is compiled on another thread.
         compiling = [
             Work(f"{s.request_id} compile", _label(s), until=until, unless_changed_since=s.ended or inf)
             for s in self._scripts
             if (until := (s.ended or 0) + 0.015 + s.received_bytes / 5e6) > now
         ]
-        return compiling + [item for traffic in open_requests for item in self._sort(traffic)]
+        return compiling + [
+            replace(item, began=t.asked or t.started) for t in open_requests for item in self._sort(t, with_assets)
+        ]
 
-    def _sort(self, traffic: Traffic) -> list[Work]:
+    def _sort(self, traffic: Traffic, with_assets: bool) -> list[Work]:
         key, label, kind = traffic.request_id, _label(traffic), traffic.resource_type
         if is_tracker(traffic.url) or traffic.url.endswith("/favicon.ico"):
             return [Work(key, label, "background")]
         if kind in ("WebSocket", "EventSource") or (kind in DATA_TYPES and _STREAM_TYPES.fullmatch(traffic.mime_type)):
             return self._stream(traffic, label)
         if kind in DATA_TYPES:
-            if self._answered[_identity(traffic)]:
+            if self._answered[_identity(traffic)] or _endpoint(traffic) in self._hanging:
                 return [Work(key, label, "poll")]
             return [Work(key, label, patience=0.4 if _LONG_POLL.search(traffic.url) else inf)]
         if kind in _CODE_TYPES:
             return [Work(key, label)]
-        if kind in ("Image", "Font") and self.with_assets:
-            return [Work(key, label, until=traffic.started + (1.0 if traffic.state == "pending" else 3.0))]
+        if kind in ("Image", "Font") and with_assets:
+            return [Work(key, label, "essential", until=traffic.started + (1.0 if traffic.state == "pending" else 3.0))]
         return [Work(key, label, "background")]
 
     def _stream(self, traffic: Traffic, label: str) -> list[Work]:
@@ -102,10 +115,13 @@ def from_probe(item: dict[str, Any], frame: Frame, now: float) -> Work:
         f"{frame.loader_id} {item['id']}",
         item["label"] if frame.parent is None else f"{item['label']} in a frame",
         nature,
+        began=now - item.get("age", 0) / 1000,
         due=now + item["dueIn"] / 1000 if "dueIn" in item else None,
         period=item["period"] / 1000 if "period" in item else None,
         untried=bool(item.get("untried")),
         writes=bool(item.get("writes")),
+        replaces=bool(item.get("replaces")),
+        navigates=bool(item.get("navigates")) and frame.parent is None,
         patience=0 if item.get("unheeded") else item.get("patience", inf) / 1000,
     )
 
@@ -119,5 +135,5 @@ def navigations(frame: Frame) -> list[Work]:
         if url.partition("#")[0] == frame.url.partition("#")[0]:  # A finished page reloads to stay current.
             found.append(Work(f"{frame.id} reload", "a reload", "poll", due=due))
         else:
-            found.append(Work(f"{frame.id} refresh", "a meta refresh", due=due, writes=True))
+            found.append(Work(f"{frame.id} refresh", "a meta refresh", due=due, navigates=is_main))
     return found

@@ -9,7 +9,7 @@ end and a ticker is not. Work that outlives its patience is ignored, and the ver
 worse for it.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Literal
 
@@ -20,6 +20,9 @@ GRACE_S = 2.05  # Two seconds, and the moment that a timer set for exactly that 
 MAX_SETTLING_S = 12.0
 """From the first real content. It ends the wait on a page that keeps growing."""
 THIN_BYTES = 200
+PROMISING_PATIENCE_S = 6.0
+SURE_PATIENCE_S = 10.2
+"""For a redirect, and for a request that the caller's own action made."""
 
 _PATIENCE: dict[State, dict[Nature, float]] = {
     "blank": {"essential": inf, "task": inf, "poll": inf, "clock": 10},
@@ -39,6 +42,8 @@ class Work:
     key: str
     label: str
     nature: Nature = "task"
+    began: float = inf
+    """When it was started, if that is known."""
     due: float | None = None
     """When a timer fires."""
     period: float | None = None
@@ -47,6 +52,9 @@ class Work:
     """It recurs, but has yet to run for the first time."""
     writes: bool = False
     """Its code changes the page."""
+    replaces: bool = False
+    """Its code sets an element's content."""
+    navigates: bool = False
     patience: float = inf
     """A shorter patience of its own, on a page that looks finished."""
     until: float = inf
@@ -68,6 +76,9 @@ class View:
     media: int = 0
     signs: tuple[str, ...] = ()
     gaps: bool = False
+    """It has empty elements that a script could fill."""
+    slots: bool = False
+    """It has named elements that hold very little, which may be placeholders of a kind that is not known."""
     scripted: bool = True
 
 
@@ -78,6 +89,7 @@ class Verdict:
     recheck_at: float
     blocking: tuple[str, ...]
     ignored: tuple[str, ...]
+    text: int = 0
     doubt: str | None = None
     """Why a page that is declared ready may not be."""
 
@@ -101,34 +113,47 @@ class Readiness:
     _hold: tuple[float, str] = (-inf, "")
     _since: dict[str, float] = field(default_factory=dict)
     _tasks: frozenset[str] = frozenset()
-    _dismissed: set[str] = field(default_factory=set)
+    _stirred: float = -inf
+    _acted: bool = False
+    _signs: frozenset[str] = frozenset()
+    _old_signs: frozenset[str] = frozenset()
+    _old_state: State | None = None
 
-    def stir(self, now: float) -> None:
-        """Something was done to the page. What that starts gets fresh patience; what was there already does not."""
-        self._dismissed = set(self._since)
-        self._progress, self._first_content = now, inf
+    def stir(self, now: float, acted: bool = False) -> None:
+        """Something is being done to the page. What that starts gets fresh patience; what was there already does not.
+
+        acted: it is a caller's action, whose requests are surely no background.
+        """
+        self._stirred, self._acted, self._old_state = now, acted, self._state if self._view else None
+        self._old_signs = self._signs
+        self._progress, self._first_content, self._most_text = now, inf, self._view.text if self._view else 0
 
     def observe(self, now: float, view: View, work: list[Work]) -> Verdict:
+        self._signs = frozenset(view.signs)
+        self._old_signs &= self._signs
+        view = replace(view, signs=tuple(sign for sign in view.signs if sign not in self._old_signs))
         self._record(now, view, work)
         limits = {item.key: self._limit(item) for item in work}
         waited = [item for item in work if max(now, item.due or now) < limits[item.key]]
         waits = [(limits[item.key], item.label) for item in waited]
         if waited:
             self._busy = now
-        if view.scripted and self._state in _LINGER_S:
+        if view.scripted and self._state in _LINGER_S and self._state != self._old_state:
             lingers = min(max(self._busy, self._progress), self._horizon("task")) + _LINGER_S[self._state]
             waits += [(lingers, "the page to fill")] * (not waited)
         waits += [self._hold, (self._changed + self.stable_s, "the text to stay the same")]
         waits = [(until, label) for until, label in waits if until > now]
         keys = {item.key for item in waited}
         ignored = [item for item in work if item.key not in keys and now < item.until]
+        recent = [item for item in ignored if item.began >= self._stirred]
         return Verdict(
             ready=not waits,
             state=self._state,
             recheck_at=min((until for until, _ in waits), default=now),
             blocking=tuple(dict.fromkeys(label for _, label in waits)),
             ignored=tuple(dict.fromkeys(item.label for item in ignored)),
-            doubt=None if waits else self._doubt(now, view, ignored),
+            text=view.text,
+            doubt=None if waits else self._doubt(now, view, recent),
         )
 
     def _classify(self, view: View) -> State:
@@ -182,7 +207,8 @@ class Readiness:
         """The time after which `item` is not worth waiting for."""
         assert self._view
         looks_finished = self._state in _FINISHED_LOOKING
-        if item.unless_changed_since <= self._reworded or (looks_finished and item.key in self._dismissed):
+        old = min(item.began, self._since[item.key]) < self._stirred and item.nature != "essential"
+        if item.unless_changed_since <= self._reworded or (old and not self._view.signs):
             return -inf
         nature = item.nature
         if item.untried and ((self._state == "gaps" and item.writes) or (item.period or 0) <= 0.12):
@@ -190,21 +216,27 @@ class Readiness:
         if self._state == "sparse" and self._rendered and nature in ("poll", "clock"):
             return -inf  # A script wrote these few words, so they may well be the whole answer.
         # A timer that will write into an empty slot, or into very little, is as good as a spinner.
-        promising = item.writes and nature == "task" and (self._state == "gaps" or self._view.prose < THIN_BYTES)
-        limit = min(self._horizon(nature, 5 if promising else 0), item.until)
+        wanting = self._state == "gaps" or self._view.prose < THIN_BYTES or (item.replaces and self._view.slots)
+        sure = item.navigates or (self._acted and item.due is None)
+        least = 0 if nature != "task" else SURE_PATIENCE_S if sure else PROMISING_PATIENCE_S * (item.writes and wanting)
+        limit = min(self._horizon(nature, least), item.until)
         brief = looks_finished or (self._state == "sparse" and self._rendered)
         return min(limit, self._since[item.key] + item.patience) if brief else limit
 
     def _doubt(self, now: float, view: View, ignored: list[Work]) -> str | None:
         if view.signs:
             return f"the page still shows {view.signs[0]}"
-        if essential := next((item for item in ignored if item.nature == "essential"), None):
+        if essential := next((item for item in ignored if item.nature == "essential" and item.until == inf), None):
             return f"still waiting for {essential.label}"
         tasks = [item for item in ignored if item.nature == "task" and item.patience == inf]
         if self._state == "blank" and (working := [item for item in ignored if item.nature != "background"]):
             return f"the page is blank, and still has {working[0].label} to run"
         if soon := next((item for item in tasks if item.writes and (item.due or now) < now + 8), None):
             return f"{soon.label}, which changes the page, had yet to fire"
+        # An open XHR has a warning of its own, and on a page with no gaps is most likely a long poll.
+        silent = [item for item in tasks if item.due is None and (self._state != "content" or item.label == "worker")]
+        if silent and self._state != "blank":
+            return f"{silent[0].label} had yet to answer"
         if now - self._grew < 1 and now >= min(self._progress + GRACE_S, self._first_content + MAX_SETTLING_S):
             return "the page was still growing"
         return None

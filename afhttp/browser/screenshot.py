@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from afhttp.browser import scripting
 from afhttp.browser.tab import Tab
-from afhttp.protocol.values import Viewport
 
 MAX_HEIGHT_PX = 50_000
 MAX_WIDTH_PX = 10_000
@@ -27,31 +26,35 @@ async def _page_size(tab: Tab) -> tuple[int, int]:
     return max(math.ceil(size["width"]), tab.viewport.width), max(math.ceil(size["height"]), tab.viewport.height)
 
 
-async def take_screenshot(tab: Tab) -> Screenshot:
-    viewport, clipped = tab.viewport, None
+async def take_screenshot(tab: Tab, full: bool = True, area: tuple[float, ...] | None = None) -> Screenshot:
+    """The whole page, the window, or an area of the page given as left, top, width and height."""
+    viewport, clipped, options = tab.viewport, None, {}
     await tab.evaluate(scripting.call("pose"))
     try:
-        if hidden := await tab.ask_probe("tallPanel"):
+        if full and (hidden := await tab.ask_probe("tallPanel")):
             clipped = await _unroll_panel(tab, hidden)
-        full_width, full_height = await _page_size(tab)
-        width = min(full_width, MAX_WIDTH_PX)
-        height = min(full_height, MAX_HEIGHT_PX, MAX_PIXELS // width)
-        if (width, height) != (full_width, full_height):
-            clipped = f"the page is {full_width}x{full_height} pixels; this is its top left {width}x{height}"
-        area = {"x": 0, "y": 0, "width": width, "height": height, "scale": 1}
-        beyond = {} if (full_width, full_height) == tab.viewport else {"clip": area, "captureBeyondViewport": True}
-        reply = await tab.session.send("Page.captureScreenshot", format="png", optimizeForSpeed=True, **beyond)
+        if full and (size := await _page_size(tab)) != tab.viewport[:2]:
+            area = (0, 0, *size)
+        if area:
+            width = min(area[2], MAX_WIDTH_PX)
+            height = min(area[3], MAX_HEIGHT_PX // viewport.scale, MAX_PIXELS // (width * viewport.scale**2))
+            if (width, height) != area[2:]:
+                clipped = f"it is {area[2]}x{area[3]} pixels; this is its top left {width}x{height:.0f}"
+            clip = {"x": area[0], "y": area[1], "width": width, "height": height, "scale": 1}
+            options = {"clip": clip, "captureBeyondViewport": True}
+        reply = await tab.session.send("Page.captureScreenshot", format="png", optimizeForSpeed=True, **options)
     finally:
         if tab.viewport != viewport:
             tab.resize(viewport)
-    return Screenshot(base64.b64decode(reply["data"]), width, height, clipped)
+    png = base64.b64decode(reply["data"])
+    return Screenshot(png, int.from_bytes(png[16:20]), int.from_bytes(png[20:24]), clipped)
 
 
 async def _unroll_panel(tab: Tab, hidden: int) -> str | None:
     """When a panel does the page's scrolling, a taller window shows more of it. Returns what is still cut off."""
     viewport = tab.viewport
     extra = min(hidden, _MAX_PANEL_PX - viewport.height)
-    tab.resize(Viewport(viewport.width, viewport.height + extra))
+    tab.resize(viewport._replace(height=viewport.height + extra))
     left = await tab.ask_probe("tallPanel", True)
     _, height = await _page_size(tab)
     if left > hidden - extra + 2 or height > tab.viewport.height + viewport.height:

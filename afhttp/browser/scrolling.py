@@ -19,7 +19,7 @@ async def load_lazy_parts(waiter: Waiter, give_up_at: float) -> str | None:
             partial = await _explore(waiter, frame, stop_at, give_up_at) or partial
             if await _ask(waiter, frame, "scrollBack"):
                 verdict = waiter.verdict
-                await _settle(waiter, give_up_at)
+                await waiter.settle(give_up_at)
                 waiter.verdict = verdict  # A placeholder that the scroll did not fill is out of sight again.
     return partial
 
@@ -29,6 +29,7 @@ class _FrameGone(Exception):
 
 
 async def _ask(waiter: Waiter, frame: Frame, method: str) -> dict[str, bool]:
+    waiter.stir()
     try:
         return await waiter.tab.ask_probe(method, waiter.expectations.with_assets, frame) or {}
     except AfhttpError:
@@ -36,15 +37,10 @@ async def _ask(waiter: Waiter, frame: Frame, method: str) -> dict[str, bool]:
         raise _FrameGone from None
 
 
-async def _settle(waiter: Waiter, give_up_at: float) -> bool:
-    waiter.stir()
-    return await waiter.settle(give_up_at)
-
-
 async def _explore(waiter: Waiter, frame: Frame, stop_at: float, give_up_at: float) -> str | None:
     pages = 0
     while step := await _ask(waiter, frame, "scrollOn"):
-        if step["moved"] and not await _settle(waiter, give_up_at):
+        if step["moved"] and not await waiter.settle(give_up_at):
             return "time ran out while scrolling for more content"
         if step.get("done") and not step["moved"]:
             return "a list keeps only its visible rows; these are the first" if step["recycles"] else None

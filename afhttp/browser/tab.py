@@ -1,29 +1,34 @@
 """One tab: its sessions, its logs, and moving it to a URL."""
 
 import asyncio
+import contextlib
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import orjson
 
-from afhttp.browser import failures
-from afhttp.browser.accessibility import Refs
-from afhttp.browser.connection import Params, Session
-from afhttp.browser.console import ConsoleLog, describe_exception
+from afhttp.browser import failures, scripting
+from afhttp.browser.connection import CLOSED, Params, Session, raise_if_thrown
+from afhttp.browser.console import ConsoleLog
+from afhttp.browser.dialogs import Dialogs
 from afhttp.browser.frames import Frame, Frames
 from afhttp.browser.interception import Interceptor, Rules
 from afhttp.browser.network import NetworkLog, Traffic
+from afhttp.browser.refs import Refs
 from afhttp.browser.scripting import NUDGE_BINDING, PROBE
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Request, Response
 from afhttp.protocol.values import Viewport
 
+Handlers = dict[str, Callable[[Session, Params], None]]
 # Only durable bodies come back as the bytes that were sent; the renderer's own copy is decoded text.
-_BODY_BUFFERS = {"maxTotalBufferSize": 512 << 20, "maxResourceBufferSize": 256 << 20, "enableDurableMessages": True}
+_BODY_BUFFERS = {"maxTotalBufferSize": 256 << 20, "maxResourceBufferSize": 128 << 20, "enableDurableMessages": True}
+_STORAGE_CHANGES = ("ItemAdded", "ItemUpdated", "ItemRemoved", "ItemsCleared")
 _AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 
 
@@ -36,16 +41,10 @@ class Download:
     state: str = "inProgress"
 
 
-def _raise_if_thrown(reply: Params) -> None:
-    if details := reply.get("exceptionDetails"):
-        raise AfhttpError("script_failed", describe_exception(details).partition("\n")[0][:500])
-
-
 class Tab:
-    def __init__(self, session: Session, target_id: str, context_id: str, probe: str, user_agent: str) -> None:
+    def __init__(self, session: Session, target_id: str, probe: str, user_agent: str) -> None:
         self.session = session
         self.id = target_id
-        self.context_id = context_id
         self.activity = asyncio.Event()
         """Set whenever anything happens that a waiter may care about."""
         self.frames = Frames(Frame(target_id, session), self.activity.set, self._document_gone)
@@ -54,71 +53,96 @@ class Tab:
         self.interceptor = Interceptor(target_id)
         self.refs = Refs()
         self.downloads: list[Download] = []
-        self.dialogs: list[str] = []
+        self.dialogs = Dialogs(self.console, self.activity.set)
+        self.popups: list[Tab] = []
+        self.popups_expected = 0
+        self.popup_url: str | None = None
+        self.expects_page = True
+        """False for a popup that its opener writes into."""
+        self.on_popup: Callable[[Tab], bool] | None = None
+        """Takes on a tab that this one opens. A popup that nobody takes is closed."""
+        self.on_storage: Callable[[str, Params], None] | None = None
+        self.pointer = (0.0, 0.0)
         self.viewport = Viewport()
         self.max_bytes = 1 << 62
         self.failure: AfhttpError | None = None
         self.navigation_started = time.monotonic()
         self._probe = probe
-        self._user_agent = user_agent
+        self._sessions: set[Session] = set()
+        self._settings: dict[str, Params] = {"Network.setUserAgentOverride": {"userAgent": user_agent}}
         self._navigation_id = ""
         self._superseded_commits = 0
         self._handlers: dict[str, list[Callable[[Session, Params], None]]] = defaultdict(list)
-        own = {
+        own: Handlers = {
             "Target.attachedToTarget": self._child_attached,
             "Inspector.targetCrashed": self._crashed,
-            "Page.javascriptDialogOpening": self._dialog,
+            "Page.windowOpen": self._window_opened,
+            **{f"DOMStorage.domStorage{change}": partial(self._stored, change) for change in _STORAGE_CHANGES},
             "Runtime.bindingCalled": lambda *_: self.activity.set(),
         }
-        for part in (
-            own,
-            self.frames.handlers,
-            self.network.handlers,
-            self.console.handlers,
-            self.interceptor.handlers,
-        ):
-            for method, handler in part.items():
+        parts = (self.frames, self.network, self.console, self.interceptor, self.dialogs)
+        for part in (own, *(part.handlers for part in parts)):
+            for method, handler in cast(Handlers, part).items():
                 self._handlers[method].append(handler)
         self.network.on_data = self._check_size
         self.network.on_end.append(self._request_ended)
         session.on_end = self.activity.set
 
-    async def prepare(self) -> None:
-        """Everything that does not depend on the call, so that it can be done ahead of time."""
-        self._instrument(self.session, is_document=True)
+    def attach(self) -> None:
+        """Start listening, and let the tab run. None of this depends on the call, so it can be done ahead of time."""
         self.resize(self.viewport)
         self.session.post("Emulation.setFocusEmulationEnabled", enabled=True)
-        await self.session.send("Runtime.evaluate", expression="0")
+        self._instrument(self.session, is_document=True)
 
-    def configure(self, rules: Rules, user_agent: str | None, viewport: Viewport, insecure: bool) -> None:
+    def govern(self, rules: Rules) -> None:
         self.interceptor.rules = rules
-        if rules.every_request:
-            self.interceptor.enable(self.session)
-        if user_agent is not None:
-            self._user_agent = user_agent
-            self.session.post("Emulation.setUserAgentOverride", userAgent=user_agent)
-        if viewport != self.viewport:
-            self.resize(viewport)
-        if insecure:
-            self.session.post("Security.setIgnoreCertificateErrors", ignore=True)
+        for session in self._sessions if rules.every_request or rules.routes else ():
+            self.interceptor.enable(session)
+
+    def apply(self, method: str, **params: Any) -> None:
+        """A setting for the tab and for each of its frames and workers, present and future."""
+        changed, self._settings[method] = self._settings.get(method) != params, params
+        for session in self._sessions if changed else ():
+            session.post(method, **params)
 
     def resize(self, viewport: Viewport) -> None:
         self.viewport = viewport
-        self.session.post("Emulation.setDeviceMetricsOverride", **viewport._asdict(), deviceScaleFactor=1, mobile=False)
+        size = {"width": viewport.width, "height": viewport.height}
+        self.session.post(
+            "Emulation.setDeviceMetricsOverride", **size, deviceScaleFactor=viewport.scale, mobile=viewport.mobile
+        )
 
     def _instrument(self, session: Session, is_document: bool) -> None:
         session.on_event = self._dispatch
+        self._sessions.add(session)
         session.post("Network.enable", **_BODY_BUFFERS, maxPostDataSize=1 << 16)
-        session.post("Network.setUserAgentOverride", userAgent=self._user_agent)
+        for method, params in self._settings.items():
+            session.post(method, **params)
         if is_document:
             session.post("Page.enable")
             session.post("Log.enable")
             session.post("Runtime.addBinding", name=NUDGE_BINDING)
-            session.post("Page.addScriptToEvaluateOnNewDocument", source=self._probe)
+            session.post("Page.addScriptToEvaluateOnNewDocument", source=self._probe, runImmediately=True)
         session.post("Runtime.enable")
         self.interceptor.enable(session)
         session.post("Target.setAutoAttach", **_AUTO_ATTACH)
         session.post("Runtime.runIfWaitingForDebugger")
+
+    def _window_opened(self, _: Session, params: Params) -> None:
+        self.popups_expected += self.on_popup is not None
+        self.popup_url = params["url"]
+
+    def _stored(self, change: str, _: Session, params: Params) -> None:
+        if self.on_storage:
+            self.on_storage(change, params)
+
+    @contextlib.contextmanager
+    def listening(self, method: str, handler: Callable[[Session, Params], None]) -> Iterator[None]:
+        self._handlers[method].append(handler)
+        try:
+            yield
+        finally:
+            self._handlers[method].remove(handler)
 
     def _dispatch(self, session: Session, method: str, params: Params) -> None:
         for handler in self._handlers.get(method, ()):
@@ -128,18 +152,16 @@ class Tab:
         child, target = self.session.connection.session(params["sessionId"]), params["targetInfo"]
         if target["type"] == "iframe":
             self.frames.adopt(target["targetId"], child, target.get("parentFrameId"))
-        child.on_end = lambda: self.network.abandon(lambda traffic: traffic.session is child)
+
+        def ended() -> None:
+            self._sessions.discard(child)
+            self.network.abandon(lambda traffic: traffic.session is child)
+
+        child.on_end = ended
         self._instrument(child, is_document=target["type"] == "iframe")
 
     def _crashed(self, session: Session, _: Params) -> None:
         session.end(AfhttpError("tab_crashed", "the page's process crashed"))
-
-    def _dialog(self, session: Session, params: Params) -> None:
-        said = f"{params['type']}: {params['message'][:500]}"
-        if len(self.dialogs) < 5:
-            self.dialogs.append(said)
-        self.console.add("info", f"dismissed {said}")
-        session.post("Page.handleJavaScriptDialog", accept=params["type"] in ("alert", "beforeunload"))
 
     def _document_gone(self, frame: Frame) -> None:
         removed = frame.id not in self.frames.by_id
@@ -167,6 +189,10 @@ class Tab:
         self.activity.set()
 
     @property
+    def closed(self) -> bool:
+        return self.session.ended is not None and self.session.ended.message == CLOSED
+
+    @property
     def main_request(self) -> Traffic | None:
         """The request behind the document on show or, if the navigation showed nothing, behind the navigation."""
         return self.network.latest(self.frames.main.loader_id if self.has_document else self._navigation_id)
@@ -174,7 +200,9 @@ class Tab:
     @property
     def has_document(self) -> bool:
         """False for a download, a 204, and an error status with no body."""
-        return self.frames.commits > self._superseded_commits and not self.frames.main.error_page
+        return (
+            self.frames.commits > self._superseded_commits or not self.expects_page
+        ) and not self.frames.main.error_page
 
     def prefer_download(self, page_is_empty: bool) -> None:
         """A page that went on to a file was only the way there, if it is empty or a person would now see the file."""
@@ -218,16 +246,33 @@ class Tab:
 
     async def navigate(self, opening: Request | Response) -> None:
         """Return once the response has arrived: as a document, as the start of a download, or as a bare status."""
-        self.interceptor.opening, self.navigation_started = opening, time.monotonic()
+        self.interceptor.opening, self.navigation_started, self.failure = opening, time.monotonic(), None
         commits, downloads = self.frames.commits, len(self.downloads)
         reply = await self.session.send("Page.navigate", url=opening.url)
-        self._navigation_id = reply.get("loaderId", "")
+        self._navigation_id, self.interceptor.opening = reply.get("loaderId", ""), None
         if reply.get("isDownload"):
             await self.until(lambda: len(self.downloads) > downloads)
         elif error_text := reply.get("errorText"):
             self._raise_unless_answered(self.network.latest(self._navigation_id), error_text, opening.url)
         elif self._navigation_id:
             await self.until(lambda: self.frames.commits > commits)
+
+    async def move(self, method: str, **params: Any) -> None:
+        """Reload, or go through the history, and return once that has come to something."""
+        main, moves, self.failure = self.frames.main, self.frames.moves, None
+        await self.session.send(method, **params)
+        await self.until(lambda: self.frames.moves > moves and main.leaving_since is None)
+
+    async def arrival(self) -> None:
+        """Return once a popup has its first document."""
+        if self.expects_page:
+            await self.until(lambda: self.frames.commits)
+        else:
+            self.frames.main.parsed = self.frames.main.loaded = True
+
+    async def title(self) -> str:
+        history = await self.session.send("Page.getNavigationHistory")
+        return str(history["entries"][history["currentIndex"]]["title"]) if history["entries"] else ""
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
@@ -250,20 +295,32 @@ class Tab:
         context: Mapping[str, Any] = {} if frame is self.frames.main else {"contextId": frame.context_id or -1}
         options = {"returnByValue": True, "awaitPromise": True, **context, **options}
         reply = await frame.session.send("Runtime.evaluate", expression=expression, **options)
-        _raise_if_thrown(reply)
+        raise_if_thrown(reply)
         return reply["result"].get("value")
 
-    async def run_script(self, script: str) -> None:
-        """Run a caller's script as the console would, with `await` at the top level, and wait for its promise."""
+    async def run_script(self, script: str) -> Any:
+        """The value of a caller's script, run as the console would run it, with `await` at the top level."""
         options = {"replMode": True, "awaitPromise": True, "userGesture": True, "objectGroup": "afhttp"}
-        reply = await self.session.send("Runtime.evaluate", expression=script, **options)
-        if reply["result"].get("subtype") == "promise":
-            reply = await self.session.send("Runtime.awaitPromise", promiseObjectId=reply["result"]["objectId"])
-        _raise_if_thrown(reply)
+        version = self.frames.version
+        try:
+            reply = await self.session.send("Runtime.evaluate", expression=script, **options)
+            raise_if_thrown(reply)
+            result = reply["result"]
+            if "objectId" in result and result["type"] == "object":
+                return await self.session.call(result["objectId"], scripting.script("plain"))
+        except AfhttpError as error:
+            if error.code == "script_failed" or (self.frames.version == version and not self.closed):
+                raise
+            return None  # It navigated, and took its own context away.
+        return result.get("value", result.get("description"))
 
-    async def set_cookies(self, cookies: list[Params]) -> None:
-        """One by one: the browser refuses a whole list for one cookie that it dislikes."""
-        await asyncio.gather(*(self.session.send("Network.setCookie", **c) for c in cookies), return_exceptions=True)
+    async def responds(self) -> bool:
+        """False if a script or a dialog holds the page's main thread."""
+        try:
+            await asyncio.wait_for(self.session.send("Runtime.evaluate", expression="0"), 0.15)
+        except TimeoutError:
+            return False
+        return True
 
     async def ask_probe(self, method: str, argument: object = None, frame: Frame | None = None) -> Any:
         """None if the frame has no probe: it is sandboxed, or an error page."""

@@ -49,22 +49,29 @@ class Waiter:
     settled_version: int = -1
     timed_out: bool = False
     selector_matched: bool = False
+    last_snapshots: dict[str, list[str]] = field(default_factory=dict)
+    lasting: bool = False
+    """The page outlives this call, so running out of time must leave it as it is."""
+    _acted: bool = False
     _commits: int = -1
+    _commits_before: int = 0
     _job_running: tuple[Traffic | None, bool] = (None, False)
 
     def __post_init__(self) -> None:
         self._machine = Readiness()
-        self._requests = pending.Requests(self.expectations.with_assets)
+        self._requests = pending.Requests()
         self.tab.network.on_end.append(lambda traffic: self._requests.ended(traffic, self.tab.frames.main.parsed))
 
     async def wait(self, wait: Wait, give_up_at: float) -> bool:
         """Whether the condition was met in time."""
+        self._commits_before = self.tab.frames.commits
         try:
             async with asyncio.timeout(give_up_at - time.monotonic()):
                 await (self._until_ready() if wait.mode == "auto" else self._until_told(wait))
         except TimeoutError:
             self.timed_out = True
-            await self._interrupt()
+            if not self.lasting:
+                await self._interrupt()
         else:
             self.timed_out = False
         self.settled_version = self.tab.frames.version
@@ -73,23 +80,25 @@ class Waiter:
     async def settle(self, give_up_at: float) -> bool:
         return await self.wait(Wait(), give_up_at)
 
-    def stir(self) -> None:
-        self._machine.stir(time.monotonic())
+    def stir(self, acted: bool = False, since: float | None = None) -> None:
+        self._acted = acted
+        self._requests.stir(self._open_requests())
+        self._machine.stir(since or time.monotonic(), acted)
+        if self.lasting:
+            self.waited_for.clear()
 
     async def _interrupt(self) -> None:
         """Leave the page in a state in which it can be read: no navigation under way, and no script in a loop."""
         if self.tab.frames.main.leaving_since is not None:
             self.tab.session.post("Page.stopLoading")
-        try:
-            await asyncio.wait_for(self.tab.session.send("Runtime.evaluate", expression="0"), 0.1)
-        except TimeoutError:
+        if not await self.tab.responds():
             self.tab.session.post("Emulation.setScriptExecutionDisabled", value=True)
             self.tab.session.post("Runtime.terminateExecution")
 
     def _check(self) -> bool:
         """Raise if the tab has failed, and say whether there is a document to wait for."""
         self.tab.check()
-        if self.tab.frames.commits > MAX_REDIRECTS:
+        if self.tab.frames.commits - self._commits_before > MAX_REDIRECTS:
             raise AfhttpError("too_many_redirects", f"the page replaced itself more than {MAX_REDIRECTS} times")
         return self.tab.has_document
 
@@ -124,7 +133,8 @@ class Waiter:
 
     async def _until_downloaded(self) -> None:
         await self.tab.until(lambda: all(download.state != "inProgress" for download in self.tab.downloads))
-        self.tab.prefer_download(page_is_empty=self.verdict is not None and self.verdict.state in _EMPTY_STATES)
+        if not self.lasting:
+            self.tab.prefer_download(page_is_empty=self.verdict is not None and self.verdict.state in _EMPTY_STATES)
 
     def _open_requests(self, streams: bool = True) -> list[Traffic]:
         kinds = () if streams else ("WebSocket", "EventSource")
@@ -163,8 +173,8 @@ class Waiter:
         )
         self._machine = Readiness(expected.min_text_bytes, expected.stable_s, ERROR_PAGE_PATIENCE_S if refused else inf)
         if self._commits >= 0:
-            self._requests = pending.Requests(expected.with_assets)
-        self._commits = self.tab.frames.commits
+            self._requests = pending.Requests()
+        self._commits, self._acted = self.tab.frames.commits, False
 
     def _surely_busy(self) -> bool:
         main = self.tab.frames.main
@@ -173,7 +183,7 @@ class Waiter:
     async def _judge(self) -> tuple[Verdict | None, float]:
         tab = self.tab
         # A request that ends while the sample travels has not had its effect yet, so it counts for one more round.
-        before = self._requests.work(self._open_requests(), time.monotonic())
+        before = self._requests.work(self._open_requests(), time.monotonic(), self.expectations.with_assets)
         frames = [frame for frame in tab.frames.by_id.values() if frame.context_id and not is_tracker(frame.url)]
         frames = [tab.frames.main, *[frame for frame in frames if frame.parent][:_MAX_FRAMES]]
         leaving = tab.frames.main.leaving_since is not None  # Chromium holds commands back until it commits.
@@ -184,7 +194,12 @@ class Waiter:
         if samples[0] is None:
             return None, 0
         now = time.monotonic()
-        work = list({item.key: item for item in before + self._requests.work(self._open_requests(), now)}.values())
+        work = list(
+            {
+                item.key: item
+                for item in before + self._requests.work(self._open_requests(), now, self.expectations.with_assets)
+            }.values()
+        )
         if not tab.frames.main.parsed:
             work.append(Work("document", "the rest of the document", "essential"))
         view, self.scrollable = View(scripted=False), []
@@ -208,7 +223,7 @@ class Waiter:
         with contextlib.suppress(AfhttpError, TimeoutError):
             async with asyncio.timeout(_FRAME_TIMEOUT_S if frame.parent else None):
                 selectors = () if frame.parent else self.expectations.selectors
-                return await self.tab.ask_probe("sample", selectors, frame) or {}
+                return await self.tab.ask_probe("sample", {"expected": selectors, "acted": self._acted}, frame) or {}
         return None
 
     async def _job_is_running(self) -> bool:
@@ -232,5 +247,6 @@ def _merged(view: View, seen: dict[str, Any], is_main: bool) -> View:
         media=view.media + seen["media"],
         signs=(*view.signs, *seen["signs"]),
         gaps=view.gaps or seen["gaps"] or empty_frame,
+        slots=view.slots or seen["slots"],
         scripted=view.scripted or seen["scripted"],
     )

@@ -3,20 +3,24 @@
 import os
 from typing import TYPE_CHECKING
 
-from afhttp import launcher
-from afhttp.cli.starter import Starter
+from afhttp import addresses, launcher
+from afhttp.starter import Starter
 
 if TYPE_CHECKING:
     from afhttp.cli.output import Message
     from afhttp.cli.parser import Invocation
 
-_NEVER_START = {"-h", "--help", "--version", "install", "session", "close"}
+_NEVER_START = {"-h", "--help", "--version", "install", "session", "close", "profile"}
 
 
 def run(argv: list[str], session: str | None, earlier: str | None) -> int:
     """session: the launcher's guess, or None if no daemon is to be used. earlier: how its own attempt ended."""
     # The parser's imports and the daemon's take about as long as each other, so they run side by side.
-    starter = Starter(session) if session and not earlier and argv and _NEVER_START.isdisjoint(argv) else None
+    starter = (
+        Starter(addresses.socket_folder(), session)
+        if session and not earlier and argv and _NEVER_START.isdisjoint(argv)
+        else None
+    )
     from afhttp.cli import output
     from afhttp.cli.parser import parse
     from afhttp.protocol.errors import AfhttpError
@@ -44,7 +48,7 @@ def _gone(how: str) -> Exception:
     from afhttp.protocol.errors import AfhttpError
 
     if how == "silent":
-        hint = f"End the process named in {launcher.socket_folder()}/<session>.pid, or add --no-daemon."
+        hint = f"End the process named in {addresses.socket_folder()}/<session>.pid, or add --no-daemon."
         return AfhttpError("daemon_unavailable", "the daemon has stopped answering", hint)
     return AfhttpError("daemon_unavailable", "the daemon exited before it answered; the request may have been sent")
 
@@ -55,18 +59,24 @@ def _dispatch(argv: list[str], invocation: "Invocation", starter: Starter | None
 
     assert invocation.command
     session, runs, forced = invocation.session(os.environ), invocation.command.runs, os.environ.get("AFHTTP_DAEMON")
-    if runs == "locally" or (runs == "in_engine" and (invocation.common.no_daemon or forced == "0")):
+    needs_daemon = runs == "in_session" or forced == "1" or invocation.named_session or os.environ.get("AFHTTP_SESSION")
+    if runs == "in_session" and forced == "0":
+        raise AfhttpError(
+            "daemon_unavailable", "a session lives in a daemon, which AFHTTP_DAEMON=0 forbids", "Unset it."
+        )
+    in_process = runs == "in_engine" and (invocation.common.no_daemon or forced == "0")
+    if runs == "locally" or in_process or getattr(invocation.arguments, "all", False):
         return local.run(invocation)
     outcome: int | str = "lost"
     for _ in range(3):  # A daemon may be on its way out just as it is reached.
-        sock = None if starter else launcher.connect(session)
-        if sock is None and runs == "in_engine":
-            problem, starter = (starter or Starter(session)).confirm(), None
-            if problem and (forced == "1" or invocation.common.session):
+        sock = None if starter else addresses.connect(addresses.socket_folder(), session)
+        if sock is None and runs != "in_daemon":
+            problem, starter = (starter or Starter(addresses.socket_folder(), session)).confirm(), None
+            if problem and needs_daemon:
                 raise AfhttpError("daemon_unavailable", f"the daemon could not start: {problem}")
             if problem:  # A read-only home, say. The fetch itself needs no daemon.
                 return local.run(invocation)
-            sock = launcher.connect(session)
+            sock = addresses.connect(addresses.socket_folder(), session)
         elif sock is None:
             return local.run(invocation)
         if sock and (outcome := launcher.relay(sock, argv)) != "local":

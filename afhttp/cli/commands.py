@@ -1,19 +1,70 @@
 """The commands that exist."""
 
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Literal
 
-from afhttp.protocol.options import FetchOptions, Options
+from pydantic import Field
+
+from afhttp.protocol.commands import SESSION_COMMANDS
+from afhttp.protocol.options import CallOptions, FetchOptions, Flag, Options, SessionOptions
+from afhttp.protocol.values import Name, Strings
+
+
+class WhichSession(Options):
+    session: Annotated[Name | None, Flag("Identity", "Which session (default).", "NAME")] = None
+
+
+class Close(WhichSession):
+    all: Annotated[bool, Flag("Command", "Every session.")] = False
+
+
+class Batch(Options):
+    commands: Annotated[
+        Strings,
+        Flag(
+            "",
+            "A command, quoted as in a shell. With none, they are read from standard input.",
+            "CMD",
+            repeats=True,
+            positional=True,
+        ),
+    ] = ()
+    bail: Annotated[bool, Flag("Command", "Stop at the first failure.")] = False
+
+
+class Profiles(Options):
+    backend: Annotated[str | None, Flag("Command", "The browser family that the profile is for.", "NAME")] = None
+    profile_root: Annotated[Path | None, Flag("Command", "Where the profiles are.", "DIR")] = None
+
+
+class OneProfile(Profiles):
+    name: Annotated[str, Flag("", "The profile.", "NAME", positional=True)]
+
+
+class DeleteProfile(OneProfile):
+    confirm: Annotated[str, Flag("Command", "Its name again.", "NAME")]
+
+
+class PruneProfiles(Profiles):
+    older_than: Annotated[
+        str, Field(pattern=r"^[0-9]{1,9}[smhdw]$"), Flag("Command", "Unused for this long, such as 30d.", "AGE")
+    ]
+    dry_run: Annotated[bool, Flag("Command", "Only list them.")] = False
 
 
 @dataclass(frozen=True)
 class Command:
     name: str
     summary: str
-    options: type[Options]
-    runs: Literal["in_engine", "in_daemon", "locally"]
-    """`in_engine` starts a daemon if it may; `in_daemon` asks one if there is one."""
-    examples: tuple[str, ...]
+    arguments: type[Options]
+    runs: Literal["in_engine", "in_session", "in_daemon", "locally"]
+    """`in_engine` starts a daemon if it may, and `in_session` must. `in_daemon` asks one if there is one."""
+    examples: tuple[str, ...] = ("",)
+
+    @property
+    def shared(self) -> type[CallOptions] | None:
+        return SessionOptions if self.runs == "in_session" else None
 
 
 COMMANDS = {
@@ -25,15 +76,35 @@ COMMANDS = {
             FetchOptions,
             "in_engine",
             (
-                "afhttp fetch example.com",
-                "afhttp fetch example.com --want content --main",
-                "afhttp fetch example.com/api --data @query.json --header-secret Authorization:env:API_TOKEN",
+                "example.com",
+                "example.com --want content --main",
+                "example.com/api --data @query.json --header-secret Authorization:env:API_TOKEN",
             ),
         ),
+        *(Command(it.name, it.summary, it.arguments, "in_session", (it.example,)) for it in SESSION_COMMANDS.values()),
         Command(
-            "session", "Say whether the daemon is running, and its pid.", Options, "in_daemon", ("afhttp session",)
+            "batch",
+            "Run several session commands in one call.",
+            Batch,
+            "in_session",
+            ("--bail 'fill @e1 tea' 'press Enter'",),
         ),
-        Command("close", "Stop the daemon and its browsers.", Options, "in_daemon", ("afhttp close",)),
-        Command("install", "Find a browser, or install one.", Options, "locally", ("afhttp install",)),
+        Command("session", "Say whether the session's daemon is running, and its pid.", WhichSession, "in_daemon"),
+        Command("session list", "List the running daemons.", Options, "locally"),
+        Command("close", "End the session, and stop its daemon.", Close, "in_daemon", ("", "--all")),
+        Command("profile list", "List the profiles.", Profiles, "locally"),
+        Command("profile info", "Describe a profile.", OneProfile, "locally", ("work",)),
+        Command("profile lock-status", "Say who is using a profile.", OneProfile, "locally", ("work",)),
+        Command("profile downloads", "List a profile's downloads.", OneProfile, "locally", ("work",)),
+        Command("profile cookies", "List a profile's cookies.", OneProfile, "locally", ("work",)),
+        Command("profile delete", "Delete a profile.", DeleteProfile, "locally", ("work --confirm work",)),
+        Command(
+            "profile prune",
+            "Delete the profiles that have not been used lately.",
+            PruneProfiles,
+            "locally",
+            ("--older-than 30d --dry-run",),
+        ),
+        Command("install", "Find a browser, or install one.", Options, "locally"),
     )
 }

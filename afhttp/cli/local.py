@@ -1,17 +1,24 @@
 """Commands that run in the caller's own process."""
 
 import asyncio
+import contextlib
 import logging
 import os
 import signal
+import socket
+from pathlib import Path
+from typing import Any
 
+import orjson
 from pydantic import BaseModel
 
-from afhttp import launcher
+from afhttp import addresses, launcher
 from afhttp.cli import output, running
+from afhttp.cli.commands import Close, Profiles
 from afhttp.cli.parser import Invocation
 from afhttp.protocol.caller import Caller
-from afhttp.protocol.results import CloseResult, SessionResult
+from afhttp.protocol.options import FetchOptions
+from afhttp.protocol.results import CloseResult, CommandResult, SessionResult
 
 
 def run(invocation: Invocation) -> list[output.Message]:
@@ -30,19 +37,48 @@ def run(invocation: Invocation) -> list[output.Message]:
 
 async def _work(invocation: Invocation) -> BaseModel:
     assert invocation.command
-    name, session = invocation.command.name, invocation.session(os.environ)
+    name, arguments, session = invocation.command.name, invocation.arguments, invocation.session(os.environ)
     if name == "session":
         return SessionResult(session=session, running=False)
-    if name == "close":
-        return CloseResult(session=session, closed=False)
+    if name == "session list":
+        return CommandResult(code="session", sessions=_ask_all("session"))
+    if isinstance(arguments, Close):
+        closed = [result["session"] for result in _ask_all("close")] if arguments.all else []
+        for marker in Path(addresses.socket_folder()).glob("*.page" if arguments.all else f"{session}.page"):
+            marker.unlink()
+        return (
+            CommandResult(code="close", closed=bool(closed), sessions=closed)
+            if arguments.all
+            else CloseResult(session=session, closed=False)
+        )
+    if isinstance(arguments, Profiles):
+        from afhttp.cli import profile
+
+        return profile.run(name.split()[1], arguments, os.environ)
     if name == "install":
         from afhttp.browser.install import install
 
         return await asyncio.to_thread(install, os.environ, lambda message: _progress(message, invocation))
-    from afhttp.sdk import AsyncClient
+    from afhttp.sdk.core import Core
 
-    async with AsyncClient(keep_spares=False) as client:
-        return await running.fetch(client, invocation, Caller())
+    assert isinstance(arguments, FetchOptions)
+    core = Core(keep_spares=False)
+    try:
+        return await running.fetch(core, arguments, Caller())
+    finally:
+        await core.close()
+
+
+def _ask_all(command: str) -> list[dict[str, Any]]:
+    """Each running daemon's result."""
+    folder, results = addresses.socket_folder(), []
+    for pid_file in sorted(Path(folder).glob("*.pid")):
+        if raw := addresses.connect(folder, pid_file.stem):
+            with socket.socket(fileno=raw.detach()) as sock, contextlib.suppress(OSError, ValueError, KeyError):
+                sock.settimeout(addresses.SILENCE_S)
+                sock.sendall(orjson.dumps({"command": command}) + b"\n")
+                results.append(orjson.loads(sock.makefile("rb").readline())["result"])
+    return [{key: value for key, value in result.items() if key != "code"} for result in results]
 
 
 def _progress(message: str, invocation: Invocation) -> None:

@@ -12,6 +12,8 @@ from afhttp.protocol.events import Event, error_event
 
 Message = dict[str, Any]
 """For the launcher: `{"stdout": text}`, `{"stderr": text}`, `{"exit": status}` or `{"local": true}`."""
+_BARE = {"snapshot": "snapshot", "read": "content"}
+_TERMINAL_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -21,7 +23,7 @@ def _plain_lines(value: Any, key: str) -> Iterator[str]:
             yield from _plain_lines(item, f"{key}.{name}" if key else name)
     elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
         for index, item in enumerate(value):
-            yield f"{key}.{index}: {_one_line(item.values())}"
+            yield f"{key}.{index}: {_one_line(item.values() if isinstance(item, dict) else [item])}"
     else:
         yield f"{key}: {_one_line(value if isinstance(value, list) else [value])}"
 
@@ -32,12 +34,25 @@ def _one_line(values: Any) -> str:
     return _CONTROL.sub(" ", ", ".join(words))
 
 
+def _plain(payload: dict[str, Any]) -> str:
+    """A text that is the whole point of a command comes bare, with anything else that matters after it."""
+    if payload.get("code") == "batch":
+        return "\n".join(map(_plain, payload["results"]))
+    name = _BARE.get(payload.get("code", ""))
+    if name not in payload:
+        brief = {key: value for key, value in payload.items() if key != "trace" or payload["code"] == "fetch"}
+        return "\n".join(_plain_lines(brief, ""))
+    notes = {
+        key: payload[key]
+        for key in ("truncated", "next_offset", f"{name}_file", "page_kind", "warnings")
+        if key in payload
+    }
+    return "\n".join([_TERMINAL_CONTROL.sub("", payload[name or ""]).removesuffix("\n"), *_plain_lines(notes, "")])
+
+
 def printed(event: Event, common: Common) -> Message:
     usual = "stdout" if event["kind"] == "result" else "stderr"
-    if common.output == "plain":
-        text = "\n".join(_plain_lines(event[event["kind"]], ""))
-    else:
-        text = orjson.dumps(event).decode()
+    text = _plain(event[event["kind"]]) if common.output == "plain" else orjson.dumps(event).decode()
     return {usual if common.output_to == "split" else common.output_to: text + "\n"}
 
 

@@ -1,6 +1,7 @@
 """The one argument parser, generated from the options models. A rejection never repeats a value."""
 
 import argparse
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -10,10 +11,11 @@ from typing import Annotated, Any, Literal, NoReturn
 from pydantic import ValidationError
 
 import afhttp
+from afhttp.addresses import is_valid_name
 from afhttp.cli.commands import COMMANDS, Command
-from afhttp.launcher import is_valid_name
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.options import Flag, Options, first_problem, flag_name, flag_of
+from afhttp.protocol.options import Flag, Options, SessionOptions, first_problem, flag_name, flag_of
+from afhttp.protocol.values import NAME_RULE
 
 
 class Common(Options):
@@ -26,13 +28,31 @@ class Common(Options):
         Literal["split", "stdout", "stderr"],
         Flag("Output", "Where events go; split sends errors to stderr.", "split|stdout|stderr"),
     ] = "split"
-    session: Annotated[str | None, Flag("Daemon", "Which daemon to use (default).", "NAME")] = None
-    no_daemon: Annotated[bool, Flag("Daemon", "Run in this process, and leave nothing running.")] = False
+    no_daemon: Annotated[bool, Flag("Call", "Run in this process, and leave nothing running.")] = False
+
+
+_GROUPS = [
+    "",
+    "Command",
+    "Render",
+    "Readiness",
+    "Artifacts",
+    "Request",
+    "Network log",
+    "Call",
+    "Identity",
+    "Transport",
+    "Browser",
+    "Output",
+]
 
 
 class Rejection(AfhttpError):
     def __init__(self, code: str, message: str, command: str = "") -> None:
         super().__init__(code, message, f"Run `{' '.join(filter(None, ['afhttp', command]))} --help`.")
+
+
+_NO_ARGUMENTS, _NO_OPTIONS = Options.model_construct(), SessionOptions.model_construct()
 
 
 @dataclass
@@ -41,20 +61,28 @@ class Invocation:
 
     common: Common = field(default_factory=Common)
     command: Command | None = None
-    options: Options = field(default_factory=Options)
+    arguments: Options = _NO_ARGUMENTS
+    options: SessionOptions = _NO_OPTIONS
+    """For a session command."""
     text: str | None = None
     """The answer to `--help` or `--version`."""
     rejection: Rejection | None = None
 
+    @property
+    def named_session(self) -> str | None:
+        return getattr(self.arguments, "session", None) or self.options.session
+
     def session(self, env: Mapping[str, str]) -> str:
-        return self.common.session or env.get("AFHTTP_SESSION") or "default"
+        return self.named_session or env.get("AFHTTP_SESSION") or "default"
 
 
 class _Parser(argparse.ArgumentParser):
     takes_value: dict[str, bool]
 
     def error(self, message: str) -> NoReturn:
-        flag = message.removeprefix("argument ").partition(":")[0]  # The rest of argparse's message quotes the value.
+        flag = (
+            message.removeprefix("argument ").partition(":")[0].rpartition("/")[2]
+        )  # The rest of argparse's message quotes the value.
         if "expected one argument" in message:
             raise Rejection("cli_missing_argument_value", f"{flag} needs a value")
         raise Rejection("cli_invalid_argument_value", f"{flag} takes no value")
@@ -69,20 +97,23 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, True if self.nargs == 0 else values)
 
 
-def _add_flags(parser: _Parser, model: type[Options]) -> None:
+def _add_flags(parser: _Parser, *models: type[Options] | None) -> None:
+    fields = [(name, it, flag_of(it)) for model in models if model for name, it in model.model_fields.items()]
     groups: dict[str, Any] = {}
-    for name, model_field in model.model_fields.items():
-        flag, default = flag_of(model_field), model_field.default
+    for name, model_field, flag in sorted(fields, key=lambda entry: _GROUPS.index(entry[2].group)):
         if flag.positional:
             parser.add_argument(name, metavar=flag.metavar, help=flag.help).required = False
             continue
-        shown = f"{flag.help[:-1]} ({default})." if type(default) in (int, str) else flag.help
+        default = model_field.default
+        shown = (
+            f"{flag.help[:-1]} ({default})." if type(default) in (int, str) and default not in ("", -1) else flag.help
+        )
         shape: dict[str, Any] = {"metavar": flag.metavar} if flag.metavar else {"nargs": 0}
         group = groups.get(flag.group) or groups.setdefault(flag.group, parser.add_argument_group(flag.group))
-        spelled = flag_name(name, model_field)
+        spellings = [*filter(None, [flag.short, flag_name(name, model_field)])]
         shown += " Repeatable." * flag.repeats
-        group.add_argument(spelled, dest=name, action="append" if flag.repeats else _Once, help=shown, **shape)
-        parser.takes_value[spelled] = flag.metavar is not None
+        group.add_argument(*spellings, dest=name, action="append" if flag.repeats else _Once, help=shown, **shape)
+        parser.takes_value |= dict.fromkeys(spellings, flag.metavar is not None)
 
 
 def _new_parser(name: str, usage: str, description: str) -> _Parser:
@@ -103,20 +134,28 @@ def _new_parser(name: str, usage: str, description: str) -> _Parser:
 @cache
 def command_parser(name: str) -> _Parser:
     command = COMMANDS[name]
-    flags = map(flag_of, command.options.model_fields.values())
-    usage = " ".join(["afhttp", name, *(flag.metavar or "" for flag in flags if flag.positional), "[flags]"])
-    examples = "\n".join(f"  {example}" for example in command.examples)
+    slots = [
+        (flag_of(it), it.is_required()) for it in command.arguments.model_fields.values() if flag_of(it).positional
+    ]
+    shown = [(f"{flag.metavar}{'...' * flag.repeats}", required) for flag, required in slots]
+    usage = " ".join(["afhttp", name, *(word if required else f"[{word}]" for word, required in shown), "[flags]"])
+    examples = "\n".join(f"  afhttp {name} {example}".rstrip() for example in command.examples)
     parser = _new_parser(f"afhttp {name}", usage, f"{command.summary}\n\nExamples:\n{examples}")
-    _add_flags(parser, command.options)
-    _add_flags(parser, Common)
+    _add_flags(parser, command.arguments, command.shared, Common)
     return parser
 
 
 @cache
 def top_parser() -> _Parser:
-    listed = "\n".join(f"  {command.name:<10}{command.summary}" for command in COMMANDS.values())
-    description = f"The real page behind a URL.\n\nExample:\n  afhttp fetch example.com\n\nCommands:\n{listed}"
-    parser = _new_parser("afhttp", "afhttp COMMAND [flags]", description)
+    listed = "\n".join(f"  {command.name:<21}{command.summary}" for command in COMMANDS.values())
+    examples = "\n".join(
+        f"  afhttp {example}" for example in ("fetch example.com", "open example.com", "snapshot -i", "click @e3")
+    )
+    parser = _new_parser(
+        "afhttp",
+        "afhttp COMMAND [flags]",
+        f"The real page behind a URL.\n\nExamples:\n{examples}\n\nCommands:\n{listed}",
+    )
     parser.add_argument("--version", action="store_true", help="Print the version.")
     parser.takes_value["--version"] = False
     _add_flags(parser, Common)
@@ -132,7 +171,7 @@ def _attach_values(argv: Sequence[str], parser: _Parser) -> tuple[list[str], lis
         token = rest.pop()
         if token == "--":
             return flags, positionals + rest[::-1]
-        if not token.startswith("-") or token == "-" or token[1].isdigit():
+        if not re.match(r"--?[A-Za-z][\w-]*(=|$)", token):  # `-5`, `-` and `- buy tea` are values.
             positionals.append(token)
         elif token.partition("=")[0] not in parser.takes_value:
             raise Rejection("cli_unknown_argument", _unknown("flag", token.partition("=")[0], parser.takes_value))
@@ -159,17 +198,21 @@ def _validated(model: type[Options], given: dict[str, Any]) -> Any:
         if not name:
             raise Rejection("cli_unregistered_combination", cause) from None
         flag = flag_of(model_field := model.model_fields[name])
-        if error.errors()[0]["type"] == "missing":
-            raise Rejection("cli_unregistered_combination", f"the command needs {flag.metavar}") from None
         spelled = flag.metavar if flag.positional else flag_name(name, model_field)
+        if error.errors()[0]["type"] == "missing":
+            raise Rejection("cli_unregistered_combination", f"the command needs {spelled}") from None
         raise Rejection("cli_invalid_argument_value", f"{spelled}: {cause}") from None
 
 
 def _command_position(argv: Sequence[str]) -> int:
     position = 0
     while position < len(argv) and argv[position].startswith("-"):
-        position += 2 if top_parser().takes_value.get(argv[position]) else 1
+        position += 2 if command_parser("open").takes_value.get(argv[position]) else 1
     return position
+
+
+def _take(given: dict[str, Any], model: type[Options]) -> dict[str, Any]:
+    return {name: given.pop(name) for name in list(given) if name in model.model_fields}
 
 
 def _interpret(argv: Sequence[str], env: Mapping[str, str], invocation: Invocation) -> None:
@@ -177,38 +220,48 @@ def _interpret(argv: Sequence[str], env: Mapping[str, str], invocation: Invocati
         "".join(argv).encode()
     except UnicodeEncodeError:
         raise Rejection("cli_invalid_utf8", "an argument is not valid UTF-8") from None
-    position = _command_position(argv)
+    position = end = _command_position(argv)
     if position < len(argv):
-        invocation.command = COMMANDS.get(argv[position])
+        invocation.command = COMMANDS.get(" ".join(argv[position : position + 2])) or COMMANDS.get(argv[position])
         if invocation.command is None:
-            _attach_values(argv[:position], top_parser())
+            family = [name for name in COMMANDS if name.startswith(f"{argv[position]} ")]
+            if family and not {"-h", "--help"}.isdisjoint(argv):
+                invocation.text = "".join(f"afhttp {name:<21}{COMMANDS[name].summary}\n" for name in family)
+                return
+            if family:
+                raise Rejection("cli_unknown_command", f"the commands of that name are: {', '.join(family)}")
+            _attach_values(argv[:position], command_parser("open"))
             raise Rejection("cli_unknown_command", _unknown("command", argv[position], COMMANDS))
+        end += len(invocation.command.name.split())
     command = invocation.command
     parser = command_parser(command.name) if command else top_parser()
-    flags, positionals = _attach_values([*argv[:position], *argv[position + 1 :]], parser)
+    flags, positionals = _attach_values([*argv[:position], *argv[end:]], parser)
     given = vars(parser.parse_args(flags)) if flags else {}
     if given.pop("help", False) or given.pop("version", False) or not argv:
         invocation.text = f"afhttp {afhttp.__version__}\n" if "--version" in flags else parser.format_help()
         return
     if command is None:
         raise Rejection("cli_unknown_command", "no command was given")
-    common = {name: given.pop(name) for name in Common.model_fields if name in given}
-    invocation.common = _validated(Common, _output_default(env) | common)
-    slots = _positionals(command.options)
-    if len(positionals) > len(slots):
+    invocation.common = _validated(Common, _output_default(env) | _take(given, Common))
+    slots, last_repeats = _positionals(command.arguments)
+    if len(positionals) > len(slots) and not last_repeats:
         raise Rejection("cli_unexpected_positional", f"{command.name} takes {len(slots)} positional argument(s)")
-    invocation.options = _validated(command.options, given | dict(zip(slots, positionals, strict=False)))
-    if not is_valid_name(invocation.session(env)) or invocation.common.session == "":
-        raise Rejection(
-            "cli_invalid_argument_value", "--session: a name is 1 to 64 of A-Z a-z 0-9 . _ - with no leading dot"
-        )
-    if invocation.common.no_daemon and (invocation.common.session or command.runs == "in_daemon"):
+    placed: dict[str, Any] = dict(zip(slots, positionals, strict=False))
+    if last_repeats and slots[-1] in placed:
+        placed[slots[-1]] = positionals[len(slots) - 1 :]
+    invocation.arguments = _validated(command.arguments, _take(given, command.arguments) | placed)
+    invocation.options = _validated(SessionOptions, given) if given else _NO_OPTIONS
+    if not is_valid_name(invocation.session(env)):
+        raise Rejection("cli_invalid_argument_value", f"AFHTTP_SESSION: a name is {NAME_RULE}")
+    if invocation.common.no_daemon and (invocation.named_session or command.runs in ("in_daemon", "in_session")):
         raise Rejection("cli_unregistered_combination", "--no-daemon cannot be combined with a daemon's session")
 
 
 @cache
-def _positionals(model: type[Options]) -> list[str]:
-    return [name for name, model_field in model.model_fields.items() if flag_of(model_field).positional]
+def _positionals(model: type[Options]) -> tuple[list[str], bool]:
+    """Their names, and whether the last takes all that remain."""
+    flags = {name: flag for name, it in model.model_fields.items() if (flag := flag_of(it)).positional}
+    return list(flags), any(flag.repeats for flag in flags.values())
 
 
 def _output_default(env: Mapping[str, str]) -> dict[str, str]:

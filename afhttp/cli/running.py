@@ -1,20 +1,23 @@
 """Runs a parsed command, in the daemon or in the caller's own process."""
 
+import shlex
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
+import orjson
 from pydantic import BaseModel
 
 from afhttp.cli import output
+from afhttp.cli.commands import Batch, Close
 from afhttp.cli.parser import Invocation, parse
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.events import result_event
-from afhttp.protocol.options import FetchOptions
-from afhttp.protocol.results import FetchResult
+from afhttp.protocol.events import error_event, result_event
+from afhttp.protocol.options import FetchOptions, SessionOptions
+from afhttp.protocol.results import CommandResult, FetchResult
 
 if TYPE_CHECKING:
-    from afhttp.sdk import AsyncClient
+    from afhttp.sdk.core import Core
     from afhttp.server.daemon import Daemon
 
 
@@ -25,25 +28,77 @@ async def answer(work: Awaitable[BaseModel], invocation: Invocation) -> list[out
         return output.failed(AfhttpError.from_exception(error), invocation.common)
 
 
-async def fetch(client: "AsyncClient", invocation: Invocation, caller: Caller) -> FetchResult:
-    options = invocation.options
-    assert isinstance(options, FetchOptions)
+async def fetch(core: "Core", options: FetchOptions, caller: Caller) -> FetchResult:
     if options.data and options.data.startswith(b"@"):
         options = options.model_copy(update={"data": await caller.read(options.data[1:].decode())})
-    return await client.run(options, caller)
+    return await core.fetch(options, caller)
 
 
-async def in_daemon(daemon: "Daemon", argv: list[str], caller: Caller) -> list[output.Message]:
+async def in_daemon(
+    daemon: "Daemon", argv: list[str], caller: Caller, mismatch: AfhttpError | None
+) -> list[output.Message]:
     invocation = parse(argv, caller.env)
+    command, arguments = invocation.command, invocation.arguments
     if messages := output.immediate(invocation):
-        return messages
-    assert invocation.command
-    if invocation.command.runs == "locally" or invocation.session(caller.env) != daemon.session:
+        return [{"local": True}] if mismatch else messages  # The caller's own installation knows best what it takes.
+    assert command
+    everyone = isinstance(arguments, Close) and arguments.all
+    if command.runs == "locally" or everyone or invocation.session(caller.env) != daemon.session:
         return [{"local": True}]
+    if mismatch and command.runs != "in_daemon":
+        return output.failed(mismatch, invocation.common)
+    return await answer(_work(daemon, invocation, caller), invocation)
 
-    async def work() -> BaseModel:
-        if isinstance(invocation.options, FetchOptions):
-            return await fetch(daemon.client, invocation, caller)
-        return await daemon.close() if invocation.command and invocation.command.name == "close" else daemon.describe()
 
-    return await answer(work(), invocation)
+async def _work(daemon: "Daemon", invocation: Invocation, caller: Caller) -> BaseModel:
+    from afhttp.sdk.commanding import run_command
+
+    assert invocation.command
+    name, arguments = invocation.command.name, invocation.arguments
+    if isinstance(arguments, FetchOptions):
+        return await fetch(daemon.core, arguments, caller)
+    if isinstance(arguments, Batch):
+        return await _batch(daemon, arguments, invocation.options, caller)
+    if name in ("close", "session"):
+        return await daemon.close() if name == "close" else daemon.describe()
+    return await run_command(
+        daemon.core, daemon.core.session(daemon.session), name, arguments, invocation.options, caller
+    )
+
+
+async def _lines(batch: Batch, caller: Caller) -> list[list[str]]:
+    try:
+        text = "" if batch.commands else (await caller.read("-")).decode("utf-8-sig")
+        listed = batch.commands or (orjson.loads(text) if text.lstrip().startswith("[") else text.splitlines())
+        lines = [shlex.split(line) if isinstance(line, str) else [*map(str, line)] for line in listed]
+    except (ValueError, TypeError) as error:
+        raise AfhttpError(
+            "invalid_argument", f"the commands cannot be read ({type(error).__name__})", "Check their quotes."
+        ) from None
+    return [line for line in lines if line and not line[0].startswith("#")]
+
+
+async def _batch(daemon: "Daemon", batch: Batch, shared: SessionOptions, caller: Caller) -> CommandResult:
+    steps = [parse(line, caller.env) for line in await _lines(batch, caller)]
+    for number, step in enumerate(steps, 1):  # All are checked before any is run.
+        if step.rejection:
+            step.rejection.message = f"command {number}: {step.rejection.message}"
+            raise step.rejection
+        foreign = step.named_session not in (None, daemon.session)
+        if step.text or not step.command or step.command.runs == "locally" or step.command.name == "batch" or foreign:
+            raise AfhttpError("invalid_argument", f"command {number} cannot run in this session's batch")
+        step.options = SessionOptions.parse(shared.given() | step.options.given())
+    results, failures = [], []
+    for number, step in enumerate(steps, 1):
+        try:
+            results.append(result_event(await _work(daemon, step, caller))["result"])
+        except AfhttpError as error:
+            results.append({"error": error_event(error)["error"]})
+            failures.append(f"command {number} failed with {error}")
+            if batch.bail:
+                break
+    if failures:
+        failure = AfhttpError("batch_failed", "; ".join(failures[:3]))
+        failure.details["results"] = results
+        raise failure
+    return CommandResult(code="batch", results=results)

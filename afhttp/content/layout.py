@@ -52,7 +52,9 @@ class Layout:
         known: dict[tuple[int, ...], Style] = {}
         columns = zip(layout["nodeIndex"], layout["styles"], layout["bounds"], layout["text"], strict=True)
         for node, style, bounds, text in columns:
-            if style and self.styles[node] is None:
+            if node == 0:
+                self.bounds[0] = bounds  # The window.
+            elif style and self.styles[node] is None:
                 key = tuple(style)
                 self.styles[node] = known.get(key) or known.setdefault(key, Style(*(self.strings[i] for i in key)))
                 self.bounds[node] = bounds
@@ -116,6 +118,10 @@ class Layout:
             return True
         if (x + width <= 0 or y + height <= 0 or x > 9000) and not self._reachable(node, x):
             return True
+        if x >= self.bounds.get(0, (0, 0, 9000))[2] and any(
+            outer.position == "fixed" for _, outer in self._ancestry(node)
+        ):
+            return not self._reachable(node, 0)  # No scroll of the page brings a fixed box in.
         return style.color in self._risky_colors and self._camouflaged(node, style.color)
 
     def _ancestry(self, node: int) -> list[tuple[int, Style]]:

@@ -3,7 +3,8 @@
 PATTERNS = {
     "words": (
         r"\b(?:loading|please wait|one moment|just a moment|hold on|hang tight|fetching|processing|preparing"
-        r"|running|waiting|generating|searching|connecting|initiali[sz]ing|redirecting|calculating|checking your|verifying"
+        r"|running|waiting|generating|searching|connecting|initiali[sz]ing|redirecting|calculating"
+        r"|checking your|verifying"
         r"|wird geladen|werden geladen|laden|lädt|bitte warten|chargement|patiente[rz]|cargando|espere|carregando"
         r"|a carregar|aguarde|caricamento|attendere|even geduld|laddar|laster|indlæser|ladataan|adowanie"
         r"|wczytywanie|načítání|načítava|betöltés|se încarcă|yükleniyor|memuat|inapakia|učitavanje|nalaganje)"

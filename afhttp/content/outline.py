@@ -1,7 +1,7 @@
 """The elements of a page that can be acted on or that give it structure, in display order, across every frame."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from afhttp.content.layout import ELEMENT, TEXT, Layout
 from afhttp.content.markup import squeeze
@@ -15,10 +15,23 @@ _CONTROLS = {"button", "input", "select", "textarea", "summary"}
 _FRAMES = {"iframe", "frame"}
 _STRUCTURE = {
     *("h1", "h2", "h3", "h4", "h5", "h6", "img", "video", "audio", "canvas", "progress", "meter", "output"),
-    *("form", "fieldset", "dialog", "nav", "main", "aside", "search", "table", "figure", "area"),
+    *("form", "fieldset", "dialog", "nav", "main", "aside", "search", "table", "figure", "area", "label"),
 }
 _MARKERS = {"role", "aria-label", "aria-labelledby", "title"}
-_KEPT = {"href", "src", "type", "name", "id", "form", "action", "role", "autocomplete", "draggable"}
+_KEPT = {
+    "href",
+    "src",
+    "type",
+    "name",
+    "id",
+    "form",
+    "action",
+    "role",
+    "autocomplete",
+    "draggable",
+    "for",
+    "aria-label",
+}
 
 
 @dataclass(slots=True)
@@ -36,6 +49,7 @@ class PageNode:
     text: str = ""
     value: str = ""
     options: list[str] = field(default_factory=list)
+    checked: bool = False
     child_frame_id: str | None = None
 
 
@@ -45,13 +59,30 @@ class Outline:
     frames: dict[str, str] = field(default_factory=dict)
     """Each frame's URL, by its id."""
     nodes: list[PageNode] = field(default_factory=list)
+    with_text: bool = False
+    """Whether there are `#text` nodes too, one for each run of text in a block or a table row."""
+    scope: frozenset[tuple[str, int]] | None = None
+    """The frame and backend ids of the only elements to look in."""
     truncated: str | None = None
     scanned: int = 0
 
 
-def outline_of(snapshot: Snapshot) -> Outline:
-    outline = Outline()
-    outline.title = _Scan(outline, snapshot).document(0, None, (0, 0)).field("title")
+class _Place(NamedTuple):
+    """What an element passes on to what is in it."""
+
+    owner: int | None
+    """The nearest kept node."""
+    in_scope: bool
+    erased: bool = False
+    in_control: bool = False
+    line: int = 0
+    """The block or table row that its text runs on in."""
+    cell: int = 0
+
+
+def outline_of(snapshot: Snapshot, with_text: bool = False, scope: frozenset[tuple[str, int]] | None = None) -> Outline:
+    outline = Outline(with_text=with_text, scope=scope)
+    outline.title = _Scan(outline, snapshot).document(0, _Place(None, scope is None), (0, 0)).field("title")
     return outline
 
 
@@ -61,46 +92,51 @@ class _Scan:
         self.remote_frames = snapshot.remote_frames
         self.result: dict[str, Any] = decode_message(snapshot.reply)["result"]
         self.result["strings"].append("")
+        self._cell = 0
 
-    def document(self, index: int, holder: int | None, origin: tuple[float, float]) -> Layout:
+    def document(self, index: int, top: _Place, origin: tuple[float, float]) -> Layout:
         layout = Layout(self.result["documents"][index], self.result["strings"])
         nodes, frame_id, base_url = self.outline.nodes, layout.field("frameId"), layout.field("baseURL")
         self.outline.frames[frame_id] = layout.field("documentURL")
-        if holder is not None:
+        if index or len(self.outline.frames) > 1:
             origin = origin[0] - layout.document["scrollOffsetX"], origin[1] - layout.document["scrollOffsetY"]
         values, frames = layout.rare("inputValue") | layout.rare("textValue"), layout.rare("contentDocumentIndex")
-        listening = layout.rare("isClickable")
-        # For each element: the nearest kept node, whether it is erased, and whether it lies in something clickable.
-        around: dict[int, tuple[int | None, bool, bool]] = {0: (holder, False, False)}
+        listening, checked, selected = map(layout.rare, ("isClickable", "inputChecked", "optionSelected"))
+        places = {0: top}
         for node, parent_node in enumerate(layout.parents):
-            if parent_node not in around or self._is_full():
+            if parent_node not in places or self._is_full():
                 continue
-            parent, erased, in_control = around[parent_node]
-            tag, style = layout.tags[node], layout.styles[node]
-            if layout.types[node] == TEXT:
-                self._add_text(layout, node, parent, erased, holder)
+            outer, tag, style = places[parent_node], layout.tags[node], layout.styles[node]
+            if layout.types[node] == TEXT and outer.in_scope:
+                self._add_text(layout, node, outer, top.owner, parent_node in selected)
             elif layout.types[node] == ELEMENT and not tag.startswith("::"):
-                attributes = layout.attributes(node)
-                inherited = erased
-                erased = erased or (style is not None and layout.is_erased(node, style))
-                drawn = layout.drawn[node] and (style is None or style.visibility == "visible")
+                attributes, owner = layout.attributes(node), outer.owner
+                in_scope = outer.in_scope or (frame_id, layout.backend_ids[node]) in (self.outline.scope or ())
+                erased = outer.erased or (style is not None and layout.is_erased(node, style))
+                shown = not erased and layout.drawn[node] and (style is None or style.visibility == "visible")
                 interactive = _is_control(tag, attributes) or (
-                    not in_control and _invites_clicks(layout, node, style, node in listening)
+                    not outer.in_control and _invites_clicks(layout, node, style, node in listening)
                 )
-                # A styled checkbox or file button hides the real control, which is still the one to act on.
-                masked = tag == "input" and attributes.get("type") in ("file", "checkbox", "radio")
-                masked = masked and not inherited and layout.drawn[parent_node]
+                # A styled control hides the real one, which is still the one to act on.
+                kinds = ("file", "checkbox", "radio")
+                masked = tag == "input" and (attributes.get("type") in kinds or attributes.get("role") == "combobox")
+                masked = masked and not outer.erased and layout.drawn[parent_node]
                 structural = tag in _STRUCTURE or tag in _FRAMES or "-" in tag or not _MARKERS.isdisjoint(attributes)
-                if masked or (drawn and not erased and (interactive or structural)):
+                box = _box(layout, node, origin) if shown and (interactive or structural) else None
+                if in_scope and (masked or box):
                     kept = {name: value for name, value in attributes.items() if name in _KEPT}
-                    box = _box(layout, node, origin) if drawn and not erased else None
-                    item = PageNode(frame_id, layout.backend_ids[node], tag, kept, parent, base_url, box, interactive)
-                    item.value = layout.strings[values.get(node, -1)]
+                    item = PageNode(frame_id, layout.backend_ids[node], tag, kept, owner, base_url, box, interactive)
+                    item.value, item.checked = layout.strings[values.get(node, -1)], node in checked
                     nodes.append(item)
-                    parent = len(nodes) - 1
-                    if tag in _FRAMES and box:
-                        item.child_frame_id = self._frame(frames.get(node), item.backend_id, parent, box[:2])
-                around[node] = (parent, erased, in_control or interactive)
+                    owner = len(nodes) - 1
+                if tag in _FRAMES and box:
+                    inner = self._frame(frames.get(node), layout.backend_ids[node], _Place(owner, in_scope), box[:2])
+                    if in_scope and owner is not None:
+                        nodes[owner].child_frame_id = inner
+                display = style.display if style else "inline"
+                cell = node if display == "table-cell" else outer.cell
+                line = node if display == "table-row" or not (cell or display.startswith("inline")) else outer.line
+                places[node] = _Place(owner, in_scope, erased, outer.in_control or interactive, line, cell)
         return layout
 
     def _is_full(self) -> bool:
@@ -110,21 +146,31 @@ class _Scan:
             outline.truncated = "node_limit" if len(outline.nodes) >= NODE_LIMIT else "scan_limit"
         return outline.truncated is not None
 
-    def _frame(self, index: int | None, backend_id: int, holder: int, origin: tuple[int, int]) -> str | None:
+    def _frame(self, index: int | None, backend_id: int, top: _Place, origin: tuple[int, int]) -> str | None:
         if index is not None:
-            return self.document(index, holder, origin).field("frameId")
+            return self.document(index, top, origin).field("frameId")
         remote = self.remote_frames.get(backend_id)
-        return _Scan(self.outline, remote).document(0, holder, origin).field("frameId") if remote else None
+        return _Scan(self.outline, remote).document(0, top, origin).field("frameId") if remote else None
 
-    def _add_text(self, layout: Layout, node: int, owner: int | None, erased: bool, holder: int | None) -> None:
-        nodes, style = self.outline.nodes, layout.styles[node]
+    def _add_text(self, layout: Layout, node: int, place: _Place, holder: int | None, selected: bool) -> None:
+        nodes, style, owner, text = self.outline.nodes, layout.styles[node], place.owner, layout.value(node)
         if owner is not None and nodes[owner].tag == "select":
             if layout.tags[layout.parents[node]] == "option":
-                nodes[owner].options.append(squeeze(layout.value(node)))
-        elif style and not erased and not layout.is_unreadable(node, style):
-            while owner is not None and owner != holder and len(nodes[owner].text) < 2 * TEXT_CHARS:
-                nodes[owner].text += layout.value(node)[: 2 * TEXT_CHARS]
-                owner = nodes[owner].parent
+                nodes[owner].options.append(squeeze(text))
+                nodes[owner].value = ", ".join(filter(None, [nodes[owner].value, squeeze(text) * selected]))
+            return
+        if not text.isspace() and (place.erased or not style or layout.is_unreadable(node, style)):
+            return
+        while owner is not None and owner != holder and len(nodes[owner].text) < 2 * TEXT_CHARS:
+            nodes[owner].text += text[: 2 * TEXT_CHARS]
+            owner = nodes[owner].parent
+        if not self.outline.with_text:
+            return
+        if nodes and nodes[-1].tag == "#text" and (nodes[-1].parent, nodes[-1].backend_id) == (place.owner, place.line):
+            nodes[-1].text += text if place.cell == self._cell or text.isspace() else f" | {text}"
+        elif not text.isspace():
+            nodes.append(PageNode(layout.field("frameId"), place.line, "#text", {}, place.owner, "", None, False, text))
+        self._cell = self._cell if text.isspace() else place.cell
 
 
 def _is_control(tag: str, attributes: dict[str, str]) -> bool:

@@ -54,6 +54,9 @@ class Reading:
     shell: str | None = None
     """Why a browser would show more than this."""
     scripted: bool = False
+    scripts: list[str] = field(default_factory=list)
+    """The addresses of the scripts that may be worth a look, as the page wrote them."""
+    base_url: str = ""
     bare: bool = False
     """It has no heading and next to no text of its own."""
     expectation_met: bool = True
@@ -79,6 +82,8 @@ def kind_of(response: Response) -> str:
 
 def read(response: Response, snapshot: Snapshot | None, ask: Ask) -> Reading:
     reading = Reading("html" if snapshot else kind_of(response))
+    if response.unfinished:
+        reading.warn("content_partial", "the response is a stream that has not ended; this is its start")
     try:
         if reading.kind == "binary":
             raise AfhttpError("backend_unsupported", f"a response of type {response.mime_type} has no text")
@@ -118,7 +123,7 @@ def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, 
         if "refresh" in response.headers and not tree.refresh:
             meta = f'<meta http-equiv=refresh content="{escape(response.headers["refresh"])}">'
             tree.refresh = markup.parse(meta.encode(), "utf-8", response.url).refresh
-        reading.scripted = scripting.active
+        reading.scripted, reading.scripts, reading.base_url = scripting.active, scripting.worth_reading, tree.base_url
         reading.bare = reading.own_chars < 30 and root.select_one("h1, h2") is None
         reading.shell = shell.why_browser(tree, scripting, response.url, reading.hidden_chars)
         # Some sites put the whole page in `noscript`, for readers like this one.

@@ -37,6 +37,10 @@ _LATER = re.compile(
     r"\bfetch\(|XMLHttpRequest|\.ajax\(|\.getJSON\(|\bimport\(|new (?:WebSocket|EventSource|Worker)"
     r"|IntersectionObserver|indexedDB|set(?:Timeout|Interval)\(|attachShadow|['\"]scroll['\"]"
 )
+_LOADS = re.compile(
+    r"\bfetch\(|XMLHttpRequest|\.ajax\(|\.getJSON\(|new (?:WebSocket|EventSource|Worker)|IntersectionObserver"
+)
+_APPENDS = re.compile(r"\.(?:append|appendChild|prepend|after|before)\(")
 _MOVES = re.compile(r"\blocation(?:\.href)?\s*=(?!=)|\blocation\.(?:replace|assign|reload)\(|\.submit\(\)")
 _ON_DEMAND = re.compile(r"click|change|submit['\"]|key(?:up|down|press)|top\s*[!=]=|[!=]=+\s*(?:window\.)?(?:top|self)")
 _NEEDS_SCRIPT = re.compile(r"javascript|\bJS\b", re.I)
@@ -92,6 +96,18 @@ class Scripting:
     @property
     def active(self) -> bool:
         return bool(self.inline or self.external)
+
+    @property
+    def worth_reading(self) -> list[str]:
+        """A page with a script or two of its own may owe them its content, and they are quicker to read than to run."""
+        return [] if self.generated or len(self.external) > 3 else self.external
+
+
+def fills_page(code: str) -> bool:
+    """Whether a script's source suggests that it adds content, or moves on, with no one touching the page."""
+    unprompted = not _ON_DEMAND.search(code)
+    adds = _WRITES.search(code) or (_APPENDS.search(code) and not _MEASURES.search(code))
+    return bool((adds and (unprompted or _LOADS.search(code))) or (_MOVES.search(code) and unprompted))
 
 
 def _chars(element: Element) -> int:
@@ -177,7 +193,11 @@ def _placeholders(root: Element, scripting: Scripting, chars: int) -> Iterator[s
             if named or element.tag == "tbody" or (sole_script and chars < LONG_CHARS):
                 yield "it has an empty slot for a script to fill"
     for element in root.select("tbody:empty, :is(main, article, body, section) > :not(:has(*))"):
-        if ("-" in element.tag or element.tag == "tbody") and not element.text.strip() and _is_own(element):
+        if (
+            ("-" in element.tag or element.tag in ("tbody", "ul", "ol"))
+            and not element.text.strip()
+            and _is_own(element)
+        ):
             yield "it has an empty element for a script to fill"
         elif len(text := element.text.strip()) < 40 and _ELLIPSIS.search(text) and _WORDS.search(text):
             yield "it says that it is loading"
@@ -197,12 +217,12 @@ def _inline_intentions(root: Element, scripting: Scripting, chars: int) -> Itera
     if scripting.generated or not code:
         return
     simple = chars < LONG_CHARS or (len(scripting.external) <= 1 and len(code) < 5000)
-    if simple and _MOVES.search(code) and not _ON_DEMAND.search(code):
-        yield "a script redirects it"
+    if simple and fills_page(code) and "getFullYear" not in code[:300]:
+        yield "a script writes into it, or redirects it"
     if not _WRITES.search(code):
         return
-    if simple and (_LATER.search(code) or not _ON_DEMAND.search(code)) and "getFullYear" not in code[:300]:
-        yield "a script writes into it"
+    if simple and _LATER.search(code):
+        yield "a script writes into it later"
     for name in set(re.findall(r"""(?:getElementById\(|querySelector\()['"]#?([A-Za-z][\w-]*)['"]\)""", code)):
         slot = root.select_one(f"{_SLOTS}#{name}")
         if slot is not None and _LATER.search(code) and not slot.text.strip() and _is_own(slot):

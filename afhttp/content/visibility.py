@@ -17,11 +17,15 @@ _LIGATURE_ICONS = (
 )
 _SUSPECTS = (
     f"[{marks.HIDDEN}], :is([hidden], [style*=none i], [style*=hidden i], [style*='0'], [style*='1px'], "
-    f"[style*='-9'], [style*=transparent i], [popover], dialog:not([open])):not([{marks.SHOWN}])"
+    f"[style*='-9'], [style*=color i], [popover], dialog:not([open])):not([{marks.SHOWN}])"
 )
 _PANEL_NAME = re.compile(r"tab[_-]?(?:pane|panel|content|item)|tabs__(?:panel|content)|tabbed-block|accordion", re.I)
 _ZERO = re.compile(r"0*\.?0*(?:px|pt|r?em|%)?")
 _TINY = re.compile(r"0*\.?0*(?:px|pt|r?em|%)?|[012](?:\.\d+)?(?:px|pt)|0?\.0\d*r?em")
+_STYLED = "data-afhttp-styled"
+_WHITE = re.compile(r"#fff(?:fff)?$|rgb\(255, ?255, ?255\)")
+_VANISHED = re.compile(r"scale[xy]?\(0\)|translate[xy]?\(-\d{4,}px.*|inset\((?:[5-9]\d|100)%\)|circle\(0(?:px|%)?\)")
+_OFF_SCREEN = re.compile(r"-[3-9]\d\dpx|[1-9]\d{2,}v[wh]")
 _FAR = re.compile(r"-(?:\d{4,}|999)(?:\.\d+)?(?:px|pt)|-\d{3,}(?:r?em|vw|vh)")
 # Tag characters and stray runs of zero-width ones can spell text that only a model reads. A lone joiner is spelling.
 _INVISIBLE = re.compile(
@@ -40,6 +44,19 @@ def is_folded(tag: str, attributes: Mapping[str, object], parent: Element, contr
     named = attributes.get("id") in controlled or (tag != "svg" and _PANEL_NAME.search(str(attributes.get("class"))))
     menu = attributes.get("role") in ("menu", "listbox", "dialog", "tooltip") or tag in ("nav", "dialog")
     return bool(named) and not menu and parent.closest(PATTERNS["chrome"]) is None
+
+
+def _is_camouflaged(element: Element, style: Mapping[str, str]) -> bool:
+    color, own = (
+        _WHITE.sub("white", style.get(name, ""))
+        for name in ("color", "background-color" if "background-color" in style else "background")
+    )
+    if not color or element.select_one("[style*=color i], a") is not None:
+        return False
+    if own:
+        return own == color and color not in ("inherit", "initial", "unset")
+    # Behind it is the white of the canvas, unless something could have painted over that.
+    return color == "white" and element.closest(f"[{_STYLED}], [style*=background i], [bgcolor], [background]") is None
 
 
 def _hidden_by_style(element: Element) -> bool:
@@ -62,6 +79,9 @@ def _hidden_by_style(element: Element) -> bool:
         or (style.get("color") == "transparent" and not any("background" in name for name in style))
         or (positioned and says(_FAR, "left", "top", "right"))
         or says(_FAR, "text-indent", "margin-left")
+        or says(_VANISHED, "transform", "clip-path")
+        or (style.get("position") == "fixed" and says(_OFF_SCREEN, "left", "top"))
+        or _is_camouflaged(element, style)
         or (clipped and says(_TINY, "width", "height", "max-height", "max-width"))
         or bool(re.fullmatch(r"rect\((?:[01](?:px)?[, ]*){4}\)", style.get("clip", "")))
     )
@@ -84,6 +104,8 @@ def _visible_length(text: str) -> int:
 
 def drop_hidden(root: Element) -> int:
     """Remove what is not shown, and return how many characters of text went with it."""
+    if root.select_one("style, link[rel~=stylesheet i]") is not None:
+        root.attrs[_STYLED] = ""
     root.remove(f"{NEVER_SHOWN}, {_LIGATURE_ICONS}")
     controls = root.select("[role=tab][aria-controls], [aria-expanded][aria-controls]")
     controlled = {control.attr("aria-controls") or "" for control in controls}

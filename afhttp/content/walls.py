@@ -29,12 +29,15 @@ _BLOCKS = {
     "Akamai": re.compile(r"errors(?:\.|&#46;)edgesuite|Access Denied.{0,600}Reference(?: |&#32;)(?:#|&#35;)", re.S),
     "AWS WAF": re.compile(r"Request blocked.{0,1500}cloudfront", re.S | re.I),
 }
-_WIDGET = re.compile(r"class=.[^>]{0,40}(?:g-recaptcha|h-captcha|cf-turnstile)|/recaptcha/api2/anchor")
+_WIDGET = re.compile(
+    r"class=.[^>]{0,40}(?:g-recaptcha|h-captcha|cf-turnstile)|/recaptcha/api2/anchor|<input[^>]*captcha"
+)
+_OTHER_FIELDS = re.compile(r"<(?:input|textarea|select)\b(?![^>]*(?:captcha|turnstile|hidden|submit|checkbox))")
 _ASKS_FOR_PROOF = re.compile(
     r"(?:verify|verifying|confirm|prove|make sure)(?: that)? you(?: are|'re|’re) (?:a )?(?:human|not a (?:ro)?bot)"
     r"|are you a (?:ro)?bot|are you (?:a )?human|checking (?:your browser|if the site connection is secure)"
     r"|unusual traffic from your|complete the security check|press (?:&|and) hold"
-    r"|enable javascript and cookies to continue|type the characters you see",
+    r"|enable javascript and cookies to continue|type the (?:characters|letters) (?:you see|in the)",
     re.I,
 )
 _WALL_TITLE = re.compile(r"just a moment|attention required|human verification|security check|robot check", re.I)
@@ -68,7 +71,11 @@ def detect_wall(status: int | None, headers: Mapping[str, str], title: str, text
             return Wall("security_challenge_detected", f"{vendor} denied access to the page")
     # With status 200, a page that merely mentions robots needs a second sign.
     signs = [_ASKS_FOR_PROOF.search(f"{title} {text}"), _WALL_TITLE.match(title), _WIDGET.search(markup)]
-    if (refused and any(signs)) or (signs[0] and (any(signs[1:]) or len(text) < 150) and len(text) < 600):
+    interactive = re.search("<(?:script|form|button|iframe)", markup)
+    asks = signs[0] and len(text) < 600 and (any(signs[1:]) or (interactive and len(text) < 150))
+    # In any language, a captcha that guards no form of its own guards the site.
+    alone = signs[2] and len(text) < 300 and not _OTHER_FIELDS.search(markup)
+    if (refused and any(signs)) or asks or alone:
         return Wall("bot_wall_detected", "the site asks for proof that a person is there")
     if status in (200, 403, 406, 429, 503) and _DENIES.search(f"{title} {text}" if refused else title):
         if refused or len(text) < 300:

@@ -8,7 +8,7 @@ A value read from the page is good until an action changes the page. So each str
 *round*, gets its own copy of every reading stage, and wanted values are read in the last round.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import networkx as nx
@@ -47,6 +47,8 @@ class Plan:
     steps: dict[str, Node]
     latest: dict[str, Node]
     """For each value, the node that gives it in the last round."""
+    given: dict[str, Node]
+    """The values that the run starts with. Their nodes never run."""
 
 
 class _Compiler:
@@ -110,8 +112,13 @@ def _cycle(path: list[str]) -> AfhttpError:
 
 
 @lru_cache(maxsize=256)
-def compile_plan(catalogue: Catalogue, steps: tuple[Step, ...], wanted: tuple[str, ...]) -> Plan:
+def compile_plan(
+    catalogue: Catalogue, steps: tuple[Step, ...], wanted: tuple[str, ...], given: tuple[str, ...] = ()
+) -> Plan:
     compiler = _Compiler(catalogue)
+    sources = {value: replace(catalogue.giving(value), needs=(), page=None) for value in given}
+    compiler.latest = {value: compiler.add(value, source, "fail") for value, source in sources.items()}
+    given_nodes = dict(compiler.latest)
     step_nodes = compiler.add_steps(steps)
     for value in wanted:
         compiler.provider(value)
@@ -123,4 +130,4 @@ def compile_plan(catalogue: Catalogue, steps: tuple[Step, ...], wanted: tuple[st
         raise _cycle([*path, path[0]]) from None
     for node in nodes:
         node.parents, node.children = list(graph.predecessors(node)), list(graph.successors(node))
-    return Plan(nodes, step_nodes, compiler.latest)
+    return Plan(nodes, step_nodes, compiler.latest, given_nodes)

@@ -55,11 +55,12 @@ current_attempt: ContextVar[Attempt] = ContextVar("current_attempt")
 
 
 class Execution:
-    def __init__(self, plan: Plan, context: Context, options: Mapping[str, BaseModel]) -> None:
+    def __init__(self, plan: Plan, context: Context, options: Mapping[str, BaseModel], **given: Any) -> None:
         self.plan = plan
         self.attempts: dict[Node, Attempt] = {}
         """In the order that they started."""
-        self.settled: dict[Node, bool] = {}
+        self._given = {plan.given[name]: value for name, value in given.items()}
+        self.settled = dict.fromkeys(self._given, True)
         """Whether each finished or skipped node lets its children run."""
         self.recaptures = 0
         self._context = context
@@ -71,10 +72,10 @@ class Execution:
         self._idle = asyncio.Event()
 
     def value(self, node: Node) -> Any:
-        return self.attempts[node].value if node in self.attempts else None
+        return self.attempts[node].value if node in self.attempts else self._given.get(node)
 
     async def run(self) -> None:
-        self._advance([node for node in self.plan.nodes if not node.parents])
+        self._advance([node for node in self.plan.nodes if all(parent in self._given for parent in node.parents)])
         try:
             async with asyncio.timeout(self._context.deadline.remaining):
                 await self._idle.wait()

@@ -57,6 +57,7 @@ class Stage:
 
 def stage(
     *,
+    name: str | None = None,
     needs: Sequence[str | Input] = (),
     gives: str | None = None,
     options: type[BaseModel] | None = None,
@@ -66,6 +67,7 @@ def stage(
 ) -> Callable[[Work], Stage]:
     """Make a stage of `async def name(run, *values)`, which gets `options=` too if it has a model of them.
 
+    name: for a stage whose name Python keeps for itself.
     needs: the values, in order. If a required one was not produced, the stage is skipped.
     gives: the name of the value that it returns; None is "not produced". A name that ends in `_file` is an artifact.
         A stage that gives nothing is an action, and is never pruned.
@@ -73,4 +75,4 @@ def stage(
     page: `shared` stages read the page side by side; an `exclusive` one has it alone.
     """
     inputs = tuple(Input((need,)) if isinstance(need, str) else need for need in needs)
-    return lambda work: Stage(work.__name__, work, inputs, gives, options, when, on_failure, page)
+    return lambda work: Stage(name or work.__name__, work, inputs, gives, options, when, on_failure, page)

@@ -42,7 +42,10 @@ def translate(error: BaseException, url: str) -> AfhttpError:
     if caused_by(socket.gaierror):
         return AfhttpError("dns_resolution_failed", f"{where} could not be resolved: {detail}")
     if caused_by(TimeoutError):
-        return AfhttpError("navigation_timeout", f"{where} did not answer in time")
+        stalled = isinstance(error, urllib3.exceptions.ReadTimeoutError)  # In the body: requests wraps the rest.
+        return (Rebuffed if stalled else AfhttpError)(
+            "navigation_timeout", f"{where} did not finish its answer in time"
+        )
     if caused_by(ssl.SSLError) and not caused_by(ssl.SSLEOFError):
         kind = AfhttpError if caused_by(ssl.SSLCertVerificationError) or "VERSION_NUMBER" in detail else Rebuffed
         return kind("tls_error", f"TLS with {where} failed: {detail}")

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from math import inf
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
@@ -31,6 +32,8 @@ from afhttp.protocol.traffic import (
 CHUNK_BYTES = 256 << 10
 """A body that fits in one chunk stays in memory; a longer one streams to disk."""
 
+STALL_S = 4.0
+
 _DEFAULT_HEADERS = {
     "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
     "Accept-Language": "en-US,en;q=0.9",
@@ -51,6 +54,8 @@ class Transfer:
     spill_path: Callable[[], Path]
     log: list[Exchange]
     """Every hop is appended here as it starts, so the log survives a failure."""
+    leaves_stalled_pages: bool = False
+    """A browser can read a page whose response never ends, if there is one to leave it to."""
     _line: Line = field(default_factory=Line)
 
     async def send(self, request: Request, deadline: float) -> Response:
@@ -109,7 +114,15 @@ class Transfer:
                 for line in filter(None, headers.get("set-cookie", "").split("\n")):
                     self.jar.receive(exchange.url, line)
                 response = Response(exchange.url, reply.status_code, headers, method=exchange.method)
-                if not _redirects(response):
+                if response.mime_type == "text/event-stream" and not _redirects(response):
+                    response.body, response.unfinished = self._first_events(reply.raw)
+                elif not _redirects(response):
+                    if (
+                        self.leaves_stalled_pages
+                        and response.mime_type == "text/html"
+                        and deadline > time.monotonic() + 3 * STALL_S
+                    ):
+                        self._line.tolerate(STALL_S)
                     response.body = self._receive(reply.raw, exchange)
                 elif reply.raw.length_remaining == 0:
                     reply.raw.drain_conn()  # Keeps the connection. A redirect's body is not worth waiting for.
@@ -136,6 +149,18 @@ class Transfer:
                 stale = self._line.reused and not self._line.cut and failures.was_dropped(error)
                 if not stale or prepared.method not in ("GET", "HEAD"):
                     raise
+
+    def _first_events(self, raw: urllib3.HTTPResponse) -> tuple[bytes, bool]:
+        """What an event stream says at once, and whether it goes on."""
+        body, stop_at = b"", inf
+        with contextlib.suppress(urllib3.exceptions.ReadTimeoutError):
+            while time.monotonic() < stop_at and len(body) < min(CHUNK_BYTES, self.max_bytes):
+                if not (chunk := raw.read1(CHUNK_BYTES, decode_content=True)):
+                    return body, False
+                if b"data:" in (body := body + chunk):
+                    stop_at = min(stop_at, time.monotonic() + STALL_S)
+                    self._line.tolerate(0.5)
+        return body, True
 
     def _receive(self, raw: urllib3.BaseHTTPResponse, exchange: Exchange) -> bytes | Path:
         def next_chunk() -> bytes:

@@ -50,6 +50,10 @@ class Line:
         if sock and self.cut:
             raise ConnectionAbortedError("the transfer was cancelled")
 
+    def tolerate(self, silence_s: float) -> None:
+        if self._socket:
+            self._socket.settimeout(silence_s)
+
     def hang_up(self) -> None:
         with self._lock, contextlib.suppress(OSError):
             self.cut = True

@@ -39,14 +39,40 @@ class Cookie:
     secure: bool = False
     http_only: bool = False
     same_site: str | None = None
+    partition_key: str | None = None
+    """The top-level site that a partitioned cookie belongs to."""
 
     @property
-    def key(self) -> tuple[str, str, str]:
-        return self.domain, self.path, self.name
+    def key(self) -> tuple[str, ...]:
+        return self.domain, self.path, self.name, self.partition_key or ""
+
+    @classmethod
+    def from_cdp(cls, fields: dict[str, Any]) -> "Cookie":
+        named = fields["name"], fields["value"], fields["domain"], fields["path"]
+        partition = fields.get("partitionKey", {}).get("topLevelSite")
+        expires = -1 if fields["session"] else int(fields["expires"])
+        return cls(*named, expires, fields["secure"], fields["httpOnly"], fields.get("sameSite"), partition)
+
+    @property
+    def _is_first_party(self) -> bool:
+        return not self.partition_key or _covers(f".{urls.host_of(self.partition_key)}", self.domain.lstrip("."))
+
+    def is_for(self, host: str) -> bool:
+        return _covers(self.domain, host) and self._is_first_party
 
     def to_cdp(self) -> dict[str, Any]:
         fields = {"name": self.name, "value": self.value, "domain": self.domain, "path": self.path}
-        extra = {"expires": self.expires if self.expires >= 0 else None, "sameSite": self.same_site}
+        extra: dict[str, Any] = {
+            "expires": max(self.expires, 1) if self.expires >= 0 else None,
+            "sameSite": self.same_site,
+        }
+        if self.same_site == "None" and not self.secure:  # Other browsers write this, and Chromium would drop it.
+            del extra["sameSite"]
+        if self.partition_key:
+            extra["partitionKey"] = {
+                "topLevelSite": self.partition_key,
+                "hasCrossSiteAncestor": not self._is_first_party,
+            }
         return {**fields, "secure": self.secure, "httpOnly": self.http_only} | {k: v for k, v in extra.items() if v}
 
 
@@ -91,7 +117,7 @@ def _parse(url: str, line: str, now: float) -> Cookie | None:
         if key == "max-age" and re.fullmatch(r"-?[0-9]+", text):
             with contextlib.suppress(ValueError):
                 expiries.append(now + min(int(text), _MAX_AGE_S) if int(text) > 0 else 0)
-    expires = next((min(at, now + _MAX_AGE_S) for at in reversed(expiries) if at is not None), -1)
+    expires = next((int(min(at, now + _MAX_AGE_S)) for at in reversed(expiries) if at is not None), -1)
 
     host, request_path = urls.host_of(url), urlsplit(url).path
     domain = host
@@ -140,7 +166,7 @@ class CookieJar:
         sent = [
             cookie
             for cookie in self
-            if _covers(cookie.domain, host)
+            if cookie.is_for(host)
             and (path == cookie.path or path.startswith(cookie.path.removesuffix("/") + "/"))
             and (secure or not cookie.secure)
         ]

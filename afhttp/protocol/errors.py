@@ -7,34 +7,64 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from afhttp.protocol.results import FetchWarning, Trace
+    from afhttp.protocol.results import CommandTrace, FetchWarning, Trace
 
 ERRORS = {
     "artifact_capture_failed": "Use the other artifacts, or fetch again.",
     "backend_unsupported": "Drop that option, or use a browser or platform that supports it.",
+    "batch_failed": "See `results` for each command's own answer.",
     "browser_launch_failed": "Check the browser's path and its libraries, or run `afhttp install`.",
     "cdp_error": "The browser refused a command. Fetch again; if it repeats, try a current Chromium.",
     "cdp_unavailable": "The browser went away. Fetch again: a new one is launched.",
     "daemon_unavailable": "Run the command again, or add --no-daemon.",
+    "daemon_version_mismatch": "Finish with that session and run `afhttp close`, or use another --session.",
+    "dialog_open": "Answer it with `afhttp dialog accept` or `afhttp dialog dismiss`.",
     "dns_resolution_failed": "Check the spelling of the host name, and the network.",
+    "element_covered": "Close or remove what covers it, then try again.",
+    "element_disabled": "Do first whatever the page needs in order to enable it.",
+    "element_not_visible": "Open the menu, tab or section that holds it.",
+    "element_unstable": "Wait for its animation to end, then try again.",
+    "element_unsuitable": "Take a snapshot and choose an element that takes this action.",
     "expectation_unmet": "Read the kept artifacts to see what the page showed instead.",
+    "input_rejected": "The page undid or refused the input. Take a snapshot to see why.",
     "internal_error": "This is a bug in afhttp. Run again with AFHTTP_DEBUG=1 and report the log.",
     "invalid_argument": "Correct the argument and try again.",
     "invalid_pipeline": "Correct the pipeline file; docs/pipelines.md describes the format.",
     "invalid_response": "The server does not speak HTTP properly. Check the scheme and the port.",
     "io_error": "Check that the path is right and writable and that the disk has room.",
     "navigation_timeout": "Raise --timeout-ms, or ask for fewer artifacts with --want.",
+    "no_dialog": "There is nothing to answer.",
+    "no_history": "Use `afhttp open URL`.",
+    "no_page": "Run `afhttp open URL` first.",
+    "option_conflict": "Leave the option out, run `afhttp close` first, or use another --session.",
+    "option_unmatched": "Choose one of the options that the message lists, by its value or its label.",
+    "page_unresponsive": "Run `afhttp reload` or `afhttp open URL`, which stop its script.",
+    "profile_delete_locked": "Run `afhttp close` on the session that holds it, or stop its host.",
+    "profile_invalid_name": "Use 1 to 64 of A-Z a-z 0-9 . _ - with no leading dot.",
+    "profile_locked": "Wait for that process to finish, or use another profile.",
+    "profile_not_found": "Run `afhttp profile list`.",
+    "profile_root_unavailable": "Make the folder writable, or set XDG_DATA_HOME.",
     "proxy_failed": "Check the proxy's address and password (--proxy-url, HTTPS_PROXY, HTTP_PROXY, ALL_PROXY).",
+    "ref_stale": "Take a new snapshot and use a ref from it.",
+    "ref_unknown": "Take a snapshot, and use a ref from it such as @e3.",
     "render_unavailable": "Run `afhttp install` to get a browser, or use --render none.",
     "request_blocked": "Fetch that address directly, or widen --allowed-domains, if you trust it.",
+    "request_not_found": "Run `afhttp network requests` for the ids.",
     "response_too_large": "Raise --max-response-bytes if you need the whole response.",
-    "script_failed": "Correct the script given to --evaluate-after-wait.",
-    "selector_unmatched": "Fetch without --selector to see what the page holds.",
+    "script_failed": "Correct the script.",
+    "selector_ambiguous": "Use a ref from a snapshot, or a narrower selector.",
+    "selector_invalid": "A target is a ref such as @e3, a CSS selector, or a locator such as text=Save.",
+    "selector_unmatched": "Take a snapshot, or fetch without --selector, to see what the page holds.",
+    "session_lost": "Run `afhttp open URL` to start again. --profile keeps a login through this.",
+    "state_invalid": "The file was left as it is. Restore it from a copy, or remove it to start afresh.",
     "tab_crashed": "Fetch again. If it repeats, the page may need more memory than the machine has.",
+    "tab_not_found": "Run `afhttp tab list`.",
     "target_unreachable": "Check that the server is up and the port is right, then try again.",
     "tls_error": "Pass the issuing authority with --ca-cert, or --tls-insecure if you accept the risk.",
     "too_many_redirects": "The site redirects in a loop. It may need a cookie or a login.",
+    "upload_file_missing": "Give the path of a file that exists and can be read.",
     "wait_selector_unmatched": "The page loaded. Check the selector against the kept artifacts before you retry.",
+    "wait_timeout": "Take a snapshot to see what the page shows, or raise --timeout-ms.",
 }
 
 REJECTIONS = {
@@ -67,8 +97,12 @@ WARNINGS = {
     "pending_xhr_at_capture": "An XHR, fetch or event stream was still open at capture, so content may be missing.",
     "readiness_timeout": "The page was captured while it still looked unfinished.",
     "request_blocked": "The request policy refused one of the page's requests.",
+    "request_failed": "A script or data request failed, and the page looks the worse for it.",
     "screenshot_clipped": "The screenshot does not show the whole page.",
     "security_challenge_detected": "This is an access-denied page, not the page. Do not answer from it.",
+    "session_lost": "The session's earlier pages were lost before this command.",
+    "session_not_used": "The default session has cookies for this site, and this anonymous fetch did not use them.",
+    "value_differs": "The field took the input, but now holds something else: it has a mask or a length limit.",
 }
 
 RETRYABLE = frozenset(
@@ -93,10 +127,12 @@ class AfhttpError(Exception):
         self.code = code
         self.message = message
         self.hint = hint or ERRORS.get(code, "See the message.")
-        self.trace: Trace | None = None
+        self.trace: Trace | CommandTrace | None = None
         self.files: dict[str, Path] = {}
         """Artifacts written before the failure, by their result field: `body_file`, `network_file`..."""
         self.warnings: list[FetchWarning] = []
+        self.details: dict[str, object] = {}
+        """More fields for the error event."""
 
     @property
     def retryable(self) -> bool:

@@ -1,4 +1,4 @@
-"""The options of a fetch. The CLI flag, the pipeline key and the SDK argument all come from one field here."""
+"""The options of a call. The CLI flag, the pipeline key and the SDK argument all come from one field here."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ BROWSER_OPTIONS = (
     "readiness_stable_ms",
     "capture_ws",
     "capture_sse",
+    "headed",
 )
 """Options that only a browser can honour."""
 
@@ -35,6 +36,7 @@ class Flag:
     operator_only: bool = False
     """It names a program, a path or a proxy, or loosens a protection: a pipeline file cannot set it."""
     positional: bool = False
+    short: str | None = None
 
 
 def flag_of(field: FieldInfo) -> Flag:
@@ -52,7 +54,9 @@ def _repeated(singular: str, plural: str) -> Any:
 
 
 class Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, coerce_numbers_to_str=True, defer_build=True
+    )
 
     @classmethod
     def parse(cls, given: dict[str, Any]) -> Self:
@@ -60,6 +64,19 @@ class Options(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             raise AfhttpError("invalid_argument", ": ".join(filter(None, first_problem(error)))) from None
+
+    def given(self) -> dict[str, Any]:
+        """The options that were set, as opposed to left at their defaults."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+    @model_validator(mode="after")
+    def _refuse_contradictions(self) -> Self:
+        if contradiction := self._contradiction():
+            raise PydanticCustomError("contradiction", contradiction)
+        return self
+
+    def _contradiction(self) -> str | None:
+        return None
 
 
 def first_problem(error: ValidationError) -> tuple[str, str]:
@@ -70,7 +87,77 @@ def first_problem(error: ValidationError) -> tuple[str, str]:
     return str(problem["loc"][0]) if problem["loc"] else "", cause
 
 
-class FetchOptions(Options):
+class CallOptions(Options):
+    """What a fetch and a session command both take: whose call it is, and how it reaches the web."""
+
+    timeout_ms: Annotated[int, Field(gt=0, le=MAX_MS), Flag("Call", "One deadline for the whole call.", "MS")] = 30_000
+    out: Annotated[
+        Path | None, Flag("Call", "Write to DIR/<request_id>/ (a temporary folder).", "DIR", operator_only=True)
+    ] = None
+
+    session: Annotated[
+        values.Name | None, Flag("Identity", "A live session, with its own daemon.", "NAME", operator_only=True)
+    ] = None
+    session_name: Annotated[
+        values.Name | None,
+        Flag("Identity", "Keep cookies and web storage on disk by this name.", "NAME", operator_only=True),
+    ] = None
+    profile: Annotated[
+        str | None,
+        Flag("Identity", "A whole browser profile on disk: the way to stay signed in.", "NAME", operator_only=True),
+    ] = None
+    cookie_jar: Annotated[Path | None, Flag("Identity", "Keep cookies in this file.", "FILE", operator_only=True)] = (
+        None
+    )
+    no_cookie_jar: Annotated[bool, Flag("Identity", "Ignore AFHTTP_COOKIE_JAR.", operator_only=True)] = False
+
+    user_agent: Annotated[values.HeaderValue | None, Flag("Transport", "The User-Agent on both paths.", "TEXT")] = None
+    proxy_url: Annotated[
+        str | None, Flag("Transport", "An http, https or socks5 proxy for page traffic.", "URL", operator_only=True)
+    ] = None
+    ca_cert: Annotated[
+        Path | None, Flag("Transport", "Also trust the authorities in this PEM file.", "FILE", operator_only=True)
+    ] = None
+    tls_insecure: Annotated[bool, Flag("Transport", "Accept any certificate.", operator_only=True)] = False
+    max_response_bytes: Annotated[
+        int, Field(gt=0), Flag("Transport", "Refuse a larger response, counted after decompression.", "N")
+    ] = 1 << 30
+    retry: Annotated[
+        int, Field(ge=0, le=100), Flag("Transport", "Repeat a GET or HEAD that failed in a way that may pass.", "N")
+    ] = 0
+    backoff_ms: Annotated[
+        int, Field(ge=0, le=MAX_MS), Flag("Transport", "The pause before the first retry; it doubles.", "MS")
+    ] = 250
+    allowed_domains: Annotated[
+        values.Domains | None, Flag("Transport", "Refuse requests to any other host.", "A,*.B", operator_only=True)
+    ] = None
+    allow_file_access: Annotated[bool, Flag("Transport", "Open a file: or data: URL.", operator_only=True)] = False
+
+    browser_bin: Annotated[str | None, Flag("Browser", "The browser to launch.", "PATH", operator_only=True)] = None
+    browser_args: Annotated[
+        values.Strings, Flag("Browser", "An argument for the browser.", "ARG", repeats=True, operator_only=True)
+    ] = _repeated("browser_arg", "browser_args")
+
+    headed: Annotated[bool, Flag("Browser", "Show the browser's window.", operator_only=True)] = False
+
+    def _contradiction(self) -> str | None:
+        if self.ca_cert and self.tls_insecure:
+            return "--ca-cert cannot be combined with --tls-insecure"
+        if self.cookie_jar and self.no_cookie_jar:
+            return "--cookie-jar cannot be combined with --no-cookie-jar"
+        if sum(store is not None for store in (self.session_name, self.profile, self.cookie_jar)) > 1:
+            return "only one of --session-name, --profile and --cookie-jar can be given"
+        return None
+
+
+class SessionOptions(CallOptions):
+    timeout_ms: Annotated[int, Field(gt=0, le=MAX_MS), Flag("Call", "One deadline for the whole call.", "MS")] = 25_000
+    max_output: Annotated[
+        int, Field(gt=0), Flag("Call", "Cut inline text here; the whole of it then goes to a file.", "CHARS")
+    ] = 40_000
+
+
+class FetchOptions(CallOptions):
     url: Annotated[str, Flag("", "With no scheme it gets https://, or http:// on loopback.", "URL", positional=True)]
 
     render: Annotated[
@@ -86,9 +173,6 @@ class FetchOptions(Options):
     ] = ()
     viewport: Annotated[values.ViewportValue, Flag("Render", "Window size in CSS pixels (1280x720).", "WxH")] = (
         values.Viewport()
-    )
-    timeout_ms: Annotated[int, Field(gt=0, le=MAX_MS), Flag("Render", "One deadline for the whole fetch.", "MS")] = (
-        30_000
     )
 
     readiness_idle_ms: Annotated[
@@ -110,9 +194,6 @@ class FetchOptions(Options):
             "observation, storage.",
             "A,B",
         ),
-    ] = None
-    out: Annotated[
-        Path | None, Flag("Artifacts", "Write to DIR/<request_id>/ (a temporary folder).", "DIR", operator_only=True)
     ] = None
     selector: Annotated[str | None, Flag("Artifacts", "Narrow the content to the parts that match.", "CSS")] = None
     main: Annotated[bool, Flag("Artifacts", "Narrow the content to the article.")] = False
@@ -141,28 +222,6 @@ class FetchOptions(Options):
     cookies: Annotated[values.Cookies, Flag("Request", "A cookie for the URL's origin only.", "K=V", repeats=True)] = (
         _repeated("cookie", "cookies")
     )
-    user_agent: Annotated[values.HeaderValue | None, Flag("Request", "The User-Agent on both paths.", "TEXT")] = None
-
-    proxy_url: Annotated[
-        str | None, Flag("Transport", "An http, https or socks5 proxy for page traffic.", "URL", operator_only=True)
-    ] = None
-    ca_cert: Annotated[
-        Path | None, Flag("Transport", "Also trust the authorities in this PEM file.", "FILE", operator_only=True)
-    ] = None
-    tls_insecure: Annotated[bool, Flag("Transport", "Accept any certificate.", operator_only=True)] = False
-    max_response_bytes: Annotated[
-        int, Field(gt=0), Flag("Transport", "Refuse a larger response, counted after decompression.", "N")
-    ] = 1 << 30
-    retry: Annotated[
-        int, Field(ge=0, le=100), Flag("Transport", "Repeat a GET or HEAD that failed in a way that may pass.", "N")
-    ] = 0
-    backoff_ms: Annotated[
-        int, Field(ge=0, le=MAX_MS), Flag("Transport", "The pause before the first retry; it doubles.", "MS")
-    ] = 250
-    allowed_domains: Annotated[
-        values.Domains | None, Flag("Transport", "Refuse requests to any other host.", "A,*.B", operator_only=True)
-    ] = None
-    allow_file_access: Annotated[bool, Flag("Transport", "Open a file: or data: URL.", operator_only=True)] = False
 
     network_bodies: Annotated[
         Literal["off", "xhr", "all"] | None,
@@ -175,21 +234,10 @@ class FetchOptions(Options):
     capture_ws: Annotated[bool, Flag("Network log", "Keep WebSocket frames.")] = False
     capture_sse: Annotated[bool, Flag("Network log", "Keep server-sent events.")] = False
 
-    browser_bin: Annotated[str | None, Flag("Browser", "The browser to launch.", "PATH", operator_only=True)] = None
-    browser_args: Annotated[
-        values.Strings, Flag("Browser", "An argument for the browser.", "ARG", repeats=True, operator_only=True)
-    ] = _repeated("browser_arg", "browser_args")
-
     @property
     def browser_options(self) -> list[str]:
         """The options that were given and need a browser."""
         return [name for name in BROWSER_OPTIONS if name in self.model_fields_set and getattr(self, name)]
-
-    @model_validator(mode="after")
-    def _refuse_contradictions(self) -> Self:
-        if contradiction := self._contradiction():
-            raise PydanticCustomError("contradiction", contradiction)
-        return self
 
     def _contradiction(self) -> str | None:
         if self.data is not None and self.form:
@@ -198,10 +246,8 @@ class FetchOptions(Options):
             return "a GET or HEAD request cannot have --data or --form"
         if self.selector is not None and self.main:
             return "--selector cannot be combined with --main"
-        if self.ca_cert and self.tls_insecure:
-            return "--ca-cert cannot be combined with --tls-insecure"
         if self.render == "none" and self.browser_options:
             return f"--render none cannot be combined with --{self.browser_options[0].replace('_', '-')}"
         if (self.inputs or self.secret_inputs) and not self.pipeline:
             return "--set and --set-secret need --pipeline"
-        return None
+        return super()._contradiction()

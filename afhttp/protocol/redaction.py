@@ -73,7 +73,11 @@ class Redactor:
 
     def learn(self, value: str, minimum: int = _MIN_LEARNED) -> None:
         """Note a credential, to mask it where it shows up without its name."""
-        if len(value) >= minimum and value not in self._known and len(self._known) < _MAX_LEARNED:
+        if (
+            len(value) >= minimum
+            and value not in self._known
+            and (len(self._known) < _MAX_LEARNED or minimum < _MIN_LEARNED)
+        ):
             self._known |= _spellings(value)
 
     def learn_header(self, name: str, value: str) -> None:
@@ -89,6 +93,10 @@ class Redactor:
         for value in sorted(self._declared, key=len, reverse=True):
             content = content.replace(value.encode(errors="replace"), MASK.encode())
         return content
+
+    def known(self, text: str) -> str:
+        """Only the values that are known to be secrets, for a page's own words."""
+        return _mask(text, self._known)
 
     def url(self, url: str) -> str:
         """Also right for a URL-encoded form."""

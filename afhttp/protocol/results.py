@@ -1,7 +1,7 @@
 """What a command answers with."""
 
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -19,6 +19,11 @@ class StageTiming(BaseModel):
     name: str
     status: Literal["ok", "error", "timeout", "started"]
     duration_ms: int
+
+
+class CommandTrace(BaseModel):
+    duration_ms: int
+    stages: list[StageTiming]
 
 
 class ReadinessTrace(BaseModel):
@@ -54,6 +59,9 @@ class Trace(BaseModel):
     cookie_jar_warning: str | None = None
     sensitive_capture: list[str] | None = None
     stages: list[StageTiming] = []
+
+    def brief(self) -> CommandTrace:
+        return CommandTrace(duration_ms=self.duration_ms, stages=self.stages)
 
 
 class NextAction(BaseModel):
@@ -108,6 +116,20 @@ class FetchResult(BaseModel):
         return self.content_file.read_text(encoding="utf-8")
 
 
+class CommandResult(BaseModel):
+    """A session command's answer. `code` is the command's name; docs/sessions.md lists the other fields."""
+
+    model_config = ConfigDict(extra="allow")
+
+    code: str
+    warnings: list[FetchWarning] = []
+    trace: CommandTrace | None = None
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
 class SessionResult(BaseModel):
     code: Literal["session"] = "session"
     session: str
@@ -117,6 +139,8 @@ class SessionResult(BaseModel):
     socket_file: Path | None = None
     uptime_s: int | None = None
     browser_pids: list[int] | None = None
+    tabs: int | None = None
+    profiles: list[str] | None = None
 
 
 class CloseResult(BaseModel):

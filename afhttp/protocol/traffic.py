@@ -62,6 +62,7 @@ class Response:
     """Names are in lower case; repeated headers are joined by a newline."""
     body: bytes | Path | None = None
     method: str = "GET"
+    unfinished: bool = False
     download_name: str | None = None
     """Set when the response is a file to keep and not a page to show."""
 

@@ -11,6 +11,7 @@ from afhttp.protocol.errors import AfhttpError
 
 BLANK = "about:blank"
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+Origin = tuple[str, str, int | None]
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)  # `localhost:8000` has a port, not a scheme.
 _HOST = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?", re.A)
@@ -51,9 +52,15 @@ def site_of(host: str) -> str | None:
     return host if literal_address(host) else _suffixes().privatesuffix(host)
 
 
-def origin_of(url: str) -> tuple[str, str, int | None]:
+def origin_of(url: str) -> Origin:
     parts = urlsplit(url)
     return parts.scheme, parts.hostname or "", parts.port or _DEFAULT_PORTS.get(parts.scheme)
+
+
+def origin_text(url: str) -> str:
+    """As `location.origin` has it."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
 
 
 def without_userinfo(url: str) -> str:

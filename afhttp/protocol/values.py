@@ -6,6 +6,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator
 
+from afhttp.addresses import is_valid_name
+
 Artifact = Literal[
     "body",
     "rendered_html",
@@ -20,6 +22,7 @@ Artifact = Literal[
 ]
 Pairs = tuple[tuple[str, str], ...]
 
+NAME_RULE = "1 to 64 of A-Z a-z 0-9 . _ - with no leading dot"
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _FRAMING_HEADERS = {"content-length", "transfer-encoding", "connection", "host", "upgrade"}
@@ -34,6 +37,8 @@ class Wait(NamedTuple):
 class Viewport(NamedTuple):
     width: int = 1280
     height: int = 720
+    scale: float = 1
+    mobile: bool = False
 
 
 def _wait(value: object) -> object:
@@ -58,8 +63,8 @@ def _viewport(value: object) -> object:
 
 
 def _viewport_range(viewport: Viewport) -> Viewport:
-    if not all(0 < side <= 10_000 for side in viewport):
-        raise ValueError("each side must be from 1 to 10000 pixels")
+    if not all(0 < side <= 10_000 for side in viewport[:2]) or not 0 < viewport.scale <= 4:
+        raise ValueError("each side must be from 1 to 10000 pixels, and the scale at most 4")
     return viewport
 
 
@@ -119,6 +124,12 @@ def _secret_references(pairs: Pairs) -> Pairs:
     return pairs
 
 
+def _name(value: str) -> str:
+    if not is_valid_name(value):
+        raise ValueError(f"a name is {NAME_RULE}")
+    return value
+
+
 def _method(value: str) -> str:
     if not _TOKEN.fullmatch(value) or value.upper() == "CONNECT":
         raise ValueError("expected an HTTP method such as GET or POST")
@@ -142,4 +153,5 @@ Cookies = Annotated[Assignments, AfterValidator(_cookies)]
 Headers = Annotated[Pairs, BeforeValidator(_pairs(":")), AfterValidator(_headers)]
 SecretHeaders = Annotated[Headers, AfterValidator(_secret_references)]
 HeaderValue = Annotated[str, AfterValidator(header_value)]
+Name = Annotated[str, AfterValidator(_name)]
 Method = Annotated[str, AfterValidator(_method)]

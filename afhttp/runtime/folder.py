@@ -1,6 +1,7 @@
 """Where one fetch's artifacts go."""
 
 import contextlib
+import itertools
 import mimetypes
 import os
 import re
@@ -8,7 +9,7 @@ import shutil
 import stat
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from afhttp.protocol.errors import AfhttpError
@@ -56,11 +57,21 @@ def _prune(root: Path) -> None:
 
 
 class ArtifactFolder:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Callable[[], Path]) -> None:
         self.request_id = os.urandom(6).hex()
-        self.path = root / self.request_id
+        self._root = root
+        self._path: Path | None = None
         self._scratch: list[Path] = []
-        self.path.mkdir(0o700, parents=True)
+
+    @property
+    def path(self) -> Path:
+        return self._path or self.create()
+
+    def create(self) -> Path:
+        path = self._root() / self.request_id
+        path.mkdir(0o700, parents=True)
+        self._path = path
+        return path
 
     def _place(self, name: str) -> Path:
         path = self.path / name
@@ -69,21 +80,7 @@ class ArtifactFolder:
         return path
 
     def write(self, name: str, content: bytes | Path) -> Path:
-        """A file has its name only once it is whole. `content` may be another file, which stays where it is."""
-        path = self._place(name)
-        partial = f"{path}.part"
-        try:
-            if isinstance(content, Path):
-                _link(content, partial)
-            else:
-                with open(partial, "wb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
-                    file.write(content)
-            os.replace(partial, path)
-        except OSError as error:
-            with contextlib.suppress(OSError):
-                os.unlink(partial)
-            raise AfhttpError("io_error", f"write {path}: {error.strerror}") from None
-        return path
+        return write_whole(self._place(name), content)
 
     def scratch(self) -> Path:
         """A path on the same disk for a file that is gone when the fetch is."""
@@ -93,9 +90,32 @@ class ArtifactFolder:
     def close(self, keep_empty: bool) -> None:
         for path in self._scratch:
             path.unlink(missing_ok=True)
-        if not keep_empty:
+        if self._path and not keep_empty:
             with contextlib.suppress(OSError):
                 self.path.rmdir()
+
+
+def write_whole(path: Path, content: bytes | Path) -> Path:
+    """A file has its name only once it is whole. `content` may be another file, which stays where it is."""
+    partial = f"{path}.{os.getpid()}.part"
+    try:
+        if isinstance(content, Path):
+            _link(content, partial)
+        else:
+            with open(partial, "wb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
+                file.write(content)
+        os.replace(partial, path)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            os.unlink(partial)
+        raise AfhttpError("io_error", f"write {path}: {error.strerror}") from None
+    return path
+
+
+def unused(path: Path) -> Path:
+    """`report.csv`, or else `report (2).csv`."""
+    others = (path.with_stem(f"{path.stem} ({number})") for number in itertools.count(2))
+    return next(candidate for candidate in itertools.chain([path], others) if not os.path.lexists(candidate))
 
 
 def _link(source: Path, target: str) -> None:

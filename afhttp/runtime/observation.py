@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
-from afhttp.browser import accessibility
+from afhttp.browser import accessibility, captures
 from afhttp.browser.accessibility import Accessible
 from afhttp.browser.connection import Session
 from afhttp.browser.tab import Tab
@@ -30,9 +30,20 @@ class Element:
 
     @property
     def role(self) -> str:
-        if self.node.box is None:  # The browser gives a hidden control no role.
-            return {"file": "button"}.get(kind := self.node.attributes.get("type", ""), kind)
         return self.accessible.role
+
+    @property
+    def label(self) -> str:
+        """Its name or, for a clickable that has none, its text."""
+        unnamed = self.node.interactive and not self.accessible.properties.get("editable") and not self.holds_value
+        return self.accessible.name or (self.node.text if unnamed else "")
+
+    @property
+    def holds_value(self) -> bool:
+        """Whether its value is something entered, and not a button's or a checkbox's own."""
+        return self.node.tag in ("textarea", "select") or (
+            self.node.tag == "input" and self.role not in _CLICKED_ROLES - {"combobox"}
+        )
 
     @property
     def actions(self) -> list[str]:
@@ -43,7 +54,7 @@ class Element:
             return ["upload"]
         if node.tag == "select":
             return ["select", "focus"]
-        typed = node.tag in ("input", "textarea") and self.role not in _CLICKED_ROLES - {"combobox"}
+        typed = self.holds_value
         found = ["click"] * (node.interactive or self.role in _CLICKED_ROLES)
         found += ["fill"] * bool(
             (typed or (node.interactive and properties.get("editable"))) and not properties.get("readonly")
@@ -52,10 +63,30 @@ class Element:
         return found + ["focus"] * bool(found and properties.get("focusable"))
 
 
+def _unmasked(node: PageNode, outline: Outline) -> Accessible:
+    """The browser has nothing to say of an input that is not displayed, but its label does."""
+    labels = [other for other in outline.nodes if other.tag == "label" and other.frame_id == node.frame_id]
+    around = outline.nodes[node.parent] if node.parent is not None else None
+    label = next(
+        (it for it in labels if it is around or it.attributes.get("for", 0) == node.attributes.get("id")), None
+    )
+    name = " ".join(label.text.split()) if label else node.attributes.get("aria-label", node.attributes.get("name", ""))
+    kind = node.attributes.get("role") or node.attributes.get("type", "")
+    return Accessible(
+        "button" if kind == "file" else kind, name, {"checked": node.checked} if kind in _CHECKED_ROLES else {}
+    )
+
+
 def _by_session(tab: Tab, outline: Outline) -> dict[Session, list[int]]:
     grouped = defaultdict(list)
     for node in outline.nodes:
-        if frame := tab.frames.by_id.get(node.frame_id):
+        if (
+            node.tag != "#text"
+            and (
+                node.tag != "label" or node.interactive or "aria-label" in node.attributes or "role" in node.attributes
+            )
+            and (frame := tab.frames.by_id.get(node.frame_id))
+        ):
             grouped[frame.session].append(node.backend_id)
     return grouped
 
@@ -68,14 +99,21 @@ async def elements_of(tab: Tab, outline: Outline) -> dict[int, Element]:
     elements = {}
     for index, node in enumerate(outline.nodes):
         frame = tab.frames.by_id.get(node.frame_id)
-        accessible = described.get(frame.session, {}).get(node.backend_id) if frame else None
-        if (
-            frame
-            and accessible
-            and (node.interactive or accessible.name or accessible.role != "generic" or node.tag == "form")
-        ):
+        accessible = described.get(frame.session, {}).get(node.backend_id) if frame and node.tag != "#text" else None
+        if accessible and node.tag == "input" and accessible.role == "generic":
+            accessible = _unmasked(node, outline)
+        meaningful = accessible and (node.interactive or accessible.name or accessible.role != "generic")
+        if frame and accessible and (meaningful or node.tag == "form"):
             elements[index] = Element(node, accessible, tab.refs.of(frame, node.backend_id))
     return elements
+
+
+async def page_elements(
+    run: Run, tab: Tab, with_text: bool = False, scope: frozenset[tuple[str, int]] | None = None
+) -> tuple[Outline, dict[int, Element]]:
+    snapshot = await captures.snapshot(tab)
+    outline = await run.compute(snapshot.size // 2, outline_of, snapshot, with_text, scope)
+    return outline, await elements_of(tab, outline)
 
 
 async def observe(run: Run, tab: Tab, snapshot: Snapshot) -> ObservationArtifact:
@@ -122,7 +160,7 @@ def address_of(node: PageNode, attribute: str, redactor: Redactor) -> str | None
 def _observed(element: Element, hint: str | None, redactor: Redactor) -> ObservedNode:
     node, properties, actions = element.node, element.accessible.properties, element.actions
     name, text = element.accessible.name.strip(" \t\n\r\f"), " ".join(node.text.split())[:TEXT_CHARS]
-    has_value = bool(node.value) and (node.tag == "textarea" or element.role not in _CLICKED_ROLES - {"combobox"})
+    has_value = bool(node.value) and element.holds_value
     x, y, width, height = node.box or (0, 0, 0, 0)
     return ObservedNode(
         ref=element.ref,

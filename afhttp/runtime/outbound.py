@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlencode, urlsplit
 import orjson
 
 from afhttp.http.transport import Trust
-from afhttp.profiles.cookies import Cookie, CookieJar
+from afhttp.profiles.cookies import Cookie
 from afhttp.protocol import urls
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
@@ -30,7 +30,8 @@ class Outbound:
     """The URL as the caller meant it, redacted."""
     request: Request
     policy: Policy
-    jar: CookieJar
+    cookies: list[Cookie]
+    """The caller's own."""
     user_agent: str | None
     proxies: Proxies
     trust: Trust
@@ -55,7 +56,7 @@ async def prepare(options: FetchOptions, caller: Caller, redactor: Redactor) -> 
         redactor.url(named),
         _request(options, url, redactor),
         policy,
-        CookieJar(Cookie(name, value, urls.host_of(url)) for name, value in cookies),
+        [Cookie(name, value, urls.host_of(url)) for name, value in cookies],
         user_agent if options.user_agent is None else options.user_agent,
         proxies,
         Trust(options.tls_insecure, await _authorities(options, caller), bundle and str(caller.path(bundle))),

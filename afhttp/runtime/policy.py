@@ -60,8 +60,11 @@ class Policy:
     ) -> None:
         self._url = url
         self._origin = urls.origin_of(url) if url.startswith("http") else ("", "", None)
-        self._headers = headers
-        self._cookies = {f"{name}={value}" for name, value in cookies}
+        self.headers = {self._origin: headers} if headers else {}
+        """By origin."""
+        self.adds_cookies = False
+        """Whether the caller's cookies are kept out of the jar, which is someone's own, and added hop by hop."""
+        self._cookies = [f"{name}={value}" for name, value in cookies]
         self._allowed_domains = allowed_domains
         self._allow_file_access = allow_file_access
         self._named: list[urls.Address] | None = None
@@ -69,7 +72,7 @@ class Policy:
 
     @property
     def judges_every_request(self) -> bool:
-        return bool(self._headers or self._cookies or self._allowed_domains)
+        return bool(self.headers or self._cookies or self._allowed_domains)
 
     def admit(self, url: str) -> None:
         scheme = url.partition(":")[0].lower()
@@ -97,14 +100,23 @@ class Policy:
                 raise AfhttpError("request_blocked", f"the page leads to {host}, a more private address than its own")
         self._cleared.add(host)
 
-    def _is_named_origin(self, url: str) -> bool:
-        origin, host = urls.origin_of(url) if urlsplit(url).netloc else None, self._origin[1]
-        return origin == self._origin or (self._origin, origin) == (("http", host, 80), ("https", host, 443))
-
     def headers_for(self, url: str) -> Mapping[str, str]:
-        return self._headers if self._headers and self._is_named_origin(url) else {}
+        matching = (headers for origin, headers in self.headers.items() if _is_on(url, origin))
+        return next(matching, {})
 
     def scope_cookies(self, url: str, cookie_header: str) -> str:
-        if not self._cookies or self._is_named_origin(url):  # Cookies know no ports, but an origin does.
+        if not self._cookies:
             return cookie_header
-        return "; ".join(pair for pair in cookie_header.split("; ") if pair not in self._cookies)
+        pairs = [pair for pair in cookie_header.split("; ") if pair]
+        if not _is_on(url, self._origin):  # Cookies know no ports, but an origin does.
+            return (
+                cookie_header if self.adds_cookies else "; ".join(pair for pair in pairs if pair not in self._cookies)
+            )
+        names = {pair.partition("=")[0] for pair in self._cookies}
+        others = [pair for pair in pairs if pair.partition("=")[0] not in names]
+        return "; ".join([*others, *self._cookies]) if self.adds_cookies else cookie_header
+
+
+def _is_on(url: str, origin: urls.Origin) -> bool:
+    found, host = urls.origin_of(url) if urlsplit(url).netloc else None, origin[1]
+    return found == origin or (origin, found) == (("http", host, 80), ("https", host, 443))

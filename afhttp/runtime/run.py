@@ -10,13 +10,14 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import BaseModel
 
-from afhttp.browser.browser import Browser
-from afhttp.browser.tab import Tab
-from afhttp.browser.waiting import Waiter
+from afhttp import __version__
+from afhttp.browser.waiting import Expectations, Waiter
 from afhttp.content.reading import Ask, Reading, kind_of, read
 from afhttp.engine.deadline import Deadline
 from afhttp.engine.executor import current_attempt
 from afhttp.engine.stage import either
+from afhttp.http.transfer import Transfer
+from afhttp.profiles.cookies import CookieJar
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import FetchOptions
@@ -24,14 +25,17 @@ from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.results import FetchWarning, Trace
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.traffic import Exchange, Request, Response
-from afhttp.runtime.folder import ArtifactFolder, extension_for, safe_name
+from afhttp.runtime.folder import ArtifactFolder, extension_for, safe_name, unused, write_whole
 from afhttp.runtime.outbound import Outbound
 from afhttp.runtime.pool import BrowserPool
+from afhttp.runtime.tabs import TabSet
 from afhttp.runtime.workers import Workers
 
 T = TypeVar("T")
+USER_AGENT = f"Mozilla/5.0 (compatible; afhttp/{__version__})"
 INLINE_BYTES = 1 << 20
 """A conversion of more than this leaves the event loop."""
+_NEED_ASSETS = {"screenshot", "observation", "network"}
 TEXT_VIEWS = frozenset({"content", "content_json", "text"})
 
 
@@ -83,12 +87,14 @@ class Run:
     folder: ArtifactFolder
     trace: Trace
     pool: BrowserPool
+    tabs: TabSet
     workers: Workers
     wanted: frozenset[str]
     """The artifacts that the plan may write."""
     insisted: frozenset[str]
     """Of those, the ones that the caller named."""
     needs_browser: bool
+    max_output: int = 40_000
     fields: dict[str, Any] = field(default_factory=dict)
     """What stages add to the result."""
     kept: dict[str, Path] = field(default_factory=dict)
@@ -96,11 +102,12 @@ class Run:
     exchanges: list[Exchange] = field(default_factory=list)
     http_failure: AfhttpError | None = None
     route: Route | None = None
-    tab: Tab | None = None
+    page: Waiter | None = None
+    """The page that the run is working on."""
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
 
     def page_version(self) -> int:
-        return self.tab.frames.version if self.tab else 0
+        return self.page.tab.frames.version if self.page else 0
 
     def warn(self, code: str, detail: str, artifact: str = "content", request_id: str | None = None) -> None:
         """A warning belongs to its stage, and goes with it if the page has to be read again."""
@@ -121,6 +128,13 @@ class Run:
         self.kept[f"{node.id}_file" if is_step else str(node.stage.gives)] = path
         return path
 
+    async def save_as(self, path: Path | None, name: str, content: bytes) -> Path:
+        """Like `save`, unless the caller has said where the file goes."""
+        if path is None:
+            return await self.save(name, content, masked=not name.endswith((".png", ".pdf")))
+        (path := self.caller.path(path)).parent.mkdir(parents=True, exist_ok=True)
+        return await asyncio.to_thread(write_whole, path, content)
+
     async def save_model(self, name: str, artifact: BaseModel) -> Path:
         return await self.save(name, artifact.model_dump_json(exclude_none=True).encode())
 
@@ -132,7 +146,14 @@ class Run:
     async def keep_download(self, response: Response) -> Response:
         assert response.body is not None
         name = response.download_name or response.attachment_name or _name_from_url(response)
-        path = self.kept["download_file"] = await self.write(f"downloads/{safe_name(name)}", response.body)
+        if (profile := self.tabs.identity.profile) and not self.options.out:
+            profile.downloads.mkdir(0o700, exist_ok=True)
+            path = write_whole(unused(profile.downloads / safe_name(name)), response.body)
+        else:
+            path = await self.write(
+                f"downloads/{unused(self.folder.path / 'downloads' / safe_name(name)).name}", response.body
+            )
+        self.kept["download_file"] = path
         self.fields |= {
             "download_file": path,
             "download_bytes": path.stat().st_size,
@@ -163,8 +184,34 @@ class Run:
         size = snapshot.size // 2 if snapshot else {"binary": 0, "pdf": INLINE_BYTES + 1}.get(kind, response.size)
         return Document(response, await self.compute(size, read, response, snapshot, ask))
 
-    def browser(self) -> Browser:
-        return self.pool.browser_for(self.pool.launch_options(self.options, self.outbound, self.caller))
+    def transfer(self, jar: CookieJar, max_bytes: int, log: list[Exchange]) -> Transfer:
+        outbound, usual = self.outbound, self.tabs.identity.state.user_agent or USER_AGENT
+        user_agent = usual if outbound.user_agent is None else outbound.user_agent
+        return Transfer(
+            outbound.policy,
+            jar,
+            user_agent,
+            outbound.trust,
+            outbound.proxies.for_url,
+            max_bytes,
+            self.folder.scratch,
+            log,
+        )
+
+    async def open_tab(self) -> Waiter:
+        options, outbound = self.options, self.outbound
+        expectations = Expectations(
+            options.readiness_min_text_bytes,
+            options.readiness_idle_ms / 1000,
+            options.readiness_stable_ms / 1000,
+            with_assets=not _NEED_ASSETS.isdisjoint(self.wanted),
+            selectors=tuple(filter(None, (options.expect, options.selector))),
+            suspect_wall=bool(self.route and self.route.suspect_wall),
+        )
+        self.awaiting("the browser to start")
+        launch = self.pool.launch_options(options, outbound, self.caller)
+        self.page = await self.tabs.open(launch, options, outbound, expectations)
+        return self.page
 
 
 def _name_from_url(response: Response) -> str:

@@ -2,8 +2,18 @@
 
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import FetchOptions
-from afhttp.protocol.results import FetchResult
-from afhttp.sdk.async_client import AsyncClient
-from afhttp.sdk.client import Client, fetch
+from afhttp.protocol.results import CommandResult, FetchResult
+from afhttp.sdk.async_client import AsyncClient, AsyncSession
+from afhttp.sdk.client import Client, Session, fetch
 
-__all__ = ["AfhttpError", "AsyncClient", "Client", "FetchOptions", "FetchResult", "fetch"]
+__all__ = [
+    "AfhttpError",
+    "AsyncClient",
+    "AsyncSession",
+    "Client",
+    "CommandResult",
+    "FetchOptions",
+    "FetchResult",
+    "Session",
+    "fetch",
+]

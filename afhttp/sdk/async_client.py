@@ -1,37 +1,29 @@
-"""The engine, held warm."""
+"""The asynchronous interface."""
 
+import contextlib
+import os
+from collections.abc import Coroutine
 from typing import Any, Self
 
-from afhttp.content.markup import check_selector
-from afhttp.engine import catalogue
-from afhttp.engine.deadline import Deadline
-from afhttp.engine.executor import Execution
+from afhttp import addresses
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.options import FetchOptions
-from afhttp.protocol.redaction import Redactor
-from afhttp.protocol.results import FetchResult, Trace
-from afhttp.runtime import outbound
-from afhttp.runtime.folder import ArtifactFolder, default_root
-from afhttp.runtime.pool import BrowserPool
-from afhttp.runtime.run import Run
-from afhttp.runtime.workers import Workers
-from afhttp.sdk.outcome import conclude
-from afhttp.sdk.planning import Job, plan_fetch
-
-_SENSITIVE = {"no_network_redact": "network_redact_off", "capture_ws": "capture_ws", "capture_sse": "capture_sse"}
+from afhttp.protocol.options import FetchOptions, SessionOptions
+from afhttp.protocol.results import CommandResult, FetchResult
+from afhttp.sdk.commanding import run_command, split_options
+from afhttp.sdk.core import Core
+from afhttp.sdk.remote import DaemonLink
+from afhttp.sdk.session import Commands
 
 
 class AsyncClient:
     """Fetches pages, and keeps its browsers and connections until it is closed. It belongs to one event loop.
 
-    defaults: options for every fetch, such as `timeout_ms` or `out`.
-    keep_spares: whether to open the next tab ahead of time, which a single fetch has no use for.
+    defaults: options for every call, such as `timeout_ms` or `out`.
     """
 
-    def __init__(self, *, keep_spares: bool = True, **defaults: Any) -> None:
-        self.pool = BrowserPool(keep_spares)
-        self._workers = Workers()
+    def __init__(self, **defaults: Any) -> None:
+        self.core = Core()
         self._defaults = defaults
 
     async def __aenter__(self) -> Self:
@@ -41,52 +33,50 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
-        await self.pool.close()
-        await self._workers.close()
+        await self.core.close()
 
     async def fetch(self, url: str, **options: Any) -> FetchResult:
         """Fetch a page. The options are the fields of `FetchOptions`; every failure is an `AfhttpError`."""
-        return await self.run(FetchOptions.parse({**self._defaults, **options, "url": url}), Caller())
+        return await self.core.fetch(FetchOptions.parse({**self._defaults, **options, "url": url}), Caller())
 
-    async def run(self, options: FetchOptions, caller: Caller) -> FetchResult:
-        """Fetch on behalf of `caller`, whose working folder and environment apply."""
-        redactor = Redactor()
-        try:
-            job = await plan_fetch(options, caller, catalogue.installed(), redactor)
-            run = await self._begin(job, caller, redactor)
-        except Exception as raised:
-            error = AfhttpError.from_exception(raised)
-            raise AfhttpError(error.code, redactor.text(error.message), error.hint) from None
-        succeeded = False
-        try:
-            async with run.cleanup:
-                execution = Execution(job.plan, run, job.stage_options)
-                await execution.run()
-                result = conclude(run, job, execution)
-            succeeded = True
-            return result
-        finally:
-            run.folder.close(keep_empty=succeeded)
+    def session(self, name: str | None = None, **options: Any) -> "AsyncSession":
+        """A browser session. A named one is the command line's own, in its daemon; any other lives in this process."""
+        return AsyncSession(self.core, name, self._defaults, options)
 
-    async def _begin(self, job: Job, caller: Caller, redactor: Redactor) -> Run:
-        options = job.options
-        usual = None if "timeout_ms" in options.model_fields_set else caller.milliseconds("AFHTTP_DEFAULT_TIMEOUT")
-        deadline = Deadline(usual or options.timeout_ms)
-        for flag, selector in (("--selector", options.selector), ("--expect", options.expect)):
-            if selector is not None:
-                check_selector(selector, flag)
-        sensitive = [name for option, name in _SENSITIVE.items() if getattr(options, option)]
-        return Run(
-            options,
-            caller,
-            deadline,
-            await outbound.prepare(options, caller, redactor),
-            redactor,
-            ArtifactFolder(caller.path(options.out) if options.out else default_root(caller.env)),
-            Trace(render_mode=options.render, timeout_ms=deadline.timeout_ms, sensitive_capture=sensitive or None),
-            self.pool,
-            self._workers,
-            wanted=frozenset(filter(None, (node.stage.artifact for node in job.outputs.values()))),
-            insisted=job.insisted,
-            needs_browser=job.needs_browser,
+
+class AsyncSession(Commands[Coroutine[Any, Any, CommandResult]]):
+    def __init__(self, core: Core, name: str | None, defaults: dict[str, Any], options: dict[str, Any]) -> None:
+        self._core = core
+        self._defaults = defaults
+        self._options = options | ({} if name is None else {"session": name})
+        SessionOptions.parse(self._options)
+        self._link = None if name is None else DaemonLink(addresses.socket_folder(), name)
+        self._key = name or f"sdk-{os.urandom(6).hex()}"
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def run(self, command: str, /, **options: Any) -> CommandResult:
+        usual = {name: value for name, value in self._defaults.items() if name in SessionOptions.model_fields}
+        arguments, session_options = split_options(command, usual | self._options | options)
+        if self._link:
+            return await self._link.command(command, arguments, session_options, caller=Caller(), start=True)
+        return await run_command(
+            self._core, self._core.session(self._key), command, arguments, session_options, Caller()
         )
+
+    async def fetch(self, url: str, **options: Any) -> FetchResult:
+        """Fetch with the session's cookies. Its tabs stay where they are."""
+        shared = {name: value for name, value in self._options.items() if name in FetchOptions.model_fields}
+        parsed = FetchOptions.parse({**self._defaults, **shared, **options, "url": url})
+        return await self._core.fetch(parsed, Caller(), None if self._link else self._core.session(self._key))
+
+    async def close(self) -> None:
+        if self._link:
+            with contextlib.suppress(AfhttpError):  # It has no daemon, so there is nothing to close.
+                await self._link.command("close", caller=Caller())
+        elif session := self._core.sessions.pop(self._key, None):
+            await session.close()

@@ -8,8 +8,9 @@ from collections.abc import Coroutine
 from typing import Any, Self, TypeVar
 
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.results import FetchResult
-from afhttp.sdk.async_client import AsyncClient
+from afhttp.protocol.results import CommandResult, FetchResult
+from afhttp.sdk.async_client import AsyncClient, AsyncSession
+from afhttp.sdk.session import Commands
 
 T = TypeVar("T")
 
@@ -37,6 +38,10 @@ class Client:
     def fetch(self, url: str, **options: Any) -> FetchResult:
         """Fetch a page. The options are the fields of `FetchOptions`; every failure is an `AfhttpError`."""
         return self._wait(self._client.fetch(url, **options))
+
+    def session(self, name: str | None = None, **options: Any) -> "Session":
+        """A browser session. A named one is the command line's own, in its daemon; any other lives in this process."""
+        return Session(self, self._client.session(name, **options))
 
     def close(self) -> None:
         if not self._usable:
@@ -67,6 +72,28 @@ class Client:
             return future.result()
         finally:
             future.cancel()  # After an interrupt, the work stops too.
+
+
+class Session(Commands[CommandResult]):
+    def __init__(self, client: Client, session: AsyncSession) -> None:
+        self._wait = client._wait
+        self._session = session
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def run(self, command: str, /, **options: Any) -> CommandResult:
+        return self._wait(self._session.run(command, **options))
+
+    def fetch(self, url: str, **options: Any) -> FetchResult:
+        """Fetch with the session's cookies. Its tabs stay where they are."""
+        return self._wait(self._session.fetch(url, **options))
+
+    def close(self) -> None:
+        self._wait(self._session.close())
 
 
 _shared: Client | None = None

@@ -1,26 +1,41 @@
 """What an execution amounts to: a result, or an error, with the trace either way."""
 
+from pathlib import Path
+
 from afhttp.engine.executor import Attempt, Execution
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.results import FetchResult, FetchWarning
+from afhttp.protocol.results import CommandResult, FetchResult, FetchWarning
 from afhttp.runtime.run import Run
 from afhttp.sdk.planning import Job
 
 _NOT_VIEWS = {"body", "network", "console"}
 
 
-def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:
+def _review(run: Run, execution: Execution) -> tuple[list[Attempt], list[FetchWarning], Attempt | None]:
+    """Fill in the trace, and raise if a stage failed the run. Gives the attempts, their warnings and the late one."""
     attempts, trace = list(execution.attempts.values()), run.trace
     trace.stages = [attempt.timing for attempt in attempts]
     trace.recaptures = execution.recaptures or None
     trace.duration_ms = run.deadline.elapsed_ms
-    files = {name: path for name, node in job.outputs.items() if (path := execution.value(node))}
-    warnings = [warning for attempt in attempts for warning in attempt.warnings]
-    failed = next((attempt for attempt in attempts if attempt.error), None)
-    late = next((attempt for attempt in attempts if attempt.status == "timeout"), None)
+    warnings = list({id(w) if w.request_id else repr(w): w for attempt in attempts for w in attempt.warnings}.values())
+    for attempt in attempts:
+        if attempt.error:
+            raise _failure(run, attempt.error, attempt, warnings)
+    return attempts, warnings, next((attempt for attempt in attempts if attempt.status == "timeout"), None)
 
-    if failed and failed.error:
-        raise _failure(run, failed.error, failed, warnings)
+
+def conclude_command(run: Run, execution: Execution, code: str, step: str) -> CommandResult:
+    _, warnings, late = _review(run, execution)
+    if late:
+        raise _failure(run, AfhttpError("navigation_timeout", _timeout_message(run, late)), late, warnings)
+    value = execution.value(execution.plan.steps[step])
+    fields = {f"{step}_file": value} if isinstance(value, Path) else value
+    return CommandResult(code=code, warnings=_redacted(run, warnings), trace=run.trace.brief(), **fields | run.fields)
+
+
+def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:
+    attempts, warnings, late = _review(run, execution)
+    trace, files = run.trace, {name: path for name, node in job.outputs.items() if (path := execution.value(node))}
     if late:
         views = job.outputs.keys() - _NOT_VIEWS or job.outputs.keys()
         acted = all(node in execution.settled for node in job.plan.nodes if node.stage.is_action)
@@ -56,7 +71,8 @@ def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:
 
 def _timeout_message(run: Run, late: Attempt) -> str:
     waiting = f", waiting for {late.awaiting}" if late.awaiting else ""
-    return f"fetch timed out after {run.deadline.timeout_ms}ms during {late.node.id}{waiting}"
+    call = "the command" if run.tabs.lasting else "fetch"
+    return f"{call} timed out after {run.deadline.timeout_ms}ms during {late.node.id}{waiting}"
 
 
 def _redacted(run: Run, warnings: list[FetchWarning]) -> list[FetchWarning]:
@@ -66,5 +82,6 @@ def _redacted(run: Run, warnings: list[FetchWarning]) -> list[FetchWarning]:
 def _failure(run: Run, cause: AfhttpError, attempt: Attempt, warnings: list[FetchWarning]) -> AfhttpError:
     error = AfhttpError(cause.code, run.redactor.text(cause.message), cause.hint)
     run.trace.current_stage = attempt.node.id
-    error.trace, error.files, error.warnings = run.trace, dict(run.kept), _redacted(run, warnings)
+    error.trace = run.trace.brief() if run.tabs.lasting else run.trace
+    error.files, error.warnings = dict(run.kept), _redacted(run, warnings)
     return error

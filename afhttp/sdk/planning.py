@@ -31,7 +31,9 @@ class Job:
     needs_browser: bool
 
 
-async def plan_fetch(options: FetchOptions, caller: Caller, catalogue: Catalogue, redactor: Redactor) -> Job:
+async def plan_fetch(
+    options: FetchOptions, caller: Caller, catalogue: Catalogue, redactor: Redactor, page_is_given: bool = False
+) -> Job:
     default = pipelines.built_in("default")
     own, inputs = Pipeline(), {}
     if options.pipeline:
@@ -47,7 +49,9 @@ async def plan_fetch(options: FetchOptions, caller: Caller, catalogue: Catalogue
     own_artifacts = [name for name, step in own.stages.items() if catalogue.named(step.use).artifact]
     implied = _implied(options) if named or own_artifacts else ()
     wanted = tuple(dict.fromkeys((*named, *implied))) if named or own_artifacts else default.want or ()
-    plan = compile_plan(catalogue, _steps(default, own), tuple(f"{artifact}_file" for artifact in wanted))
+    plan = compile_plan(
+        catalogue, _steps(default, own), tuple(f"{artifact}_file" for artifact in wanted), ("page",) * page_is_given
+    )
     outputs = {artifact: plan.latest[f"{artifact}_file"] for artifact in wanted}
     if clash := outputs.keys() & own_artifacts:
         raise AfhttpError("invalid_pipeline", f"the stage id {min(clash)} is also the name of a wanted artifact")
@@ -55,11 +59,13 @@ async def plan_fetch(options: FetchOptions, caller: Caller, catalogue: Catalogue
     insisted = frozenset((*named, *own_artifacts))
 
     demanded = [outputs[name] for name in named] + [plan.steps[name] for name in own.stages]
-    browser_only = [node for node in demanded if _BROWSER_VALUE in node.requires]
+    browser_only = [node for node in demanded if _BROWSER_VALUE in node.requires or node.stage.page]
     if options.render == "none" and (action := next((node for node in browser_only if node.stage.is_action), None)):
         raise AfhttpError("invalid_argument", f"the stage {action.id} needs a browser, which --render none forbids")
-    needs_browser = options.render == "always" or (
-        options.render == "auto" and bool(browser_only or options.browser_options)
+    needs_browser = (
+        page_is_given
+        or options.render == "always"
+        or (options.render == "auto" and bool(browser_only or options.browser_options))
     )
     return Job(options, plan, _stage_options(own, inputs, catalogue), outputs, insisted, needs_browser)
 
@@ -97,7 +103,7 @@ def _with_pipeline_options(options: FetchOptions, pipeline: Pipeline, inputs: di
             raise AfhttpError("invalid_pipeline", f"options.{key} can be set by the caller only, not by a pipeline")
         merged[name] = value if name == "evaluate_after_wait" else pipelines.substitute(value, inputs)
     try:
-        return FetchOptions.parse(merged | {name: getattr(options, name) for name in options.model_fields_set})
+        return FetchOptions.parse(merged | options.given())
     except AfhttpError as error:
         raise AfhttpError("invalid_pipeline", f"options: {error.message}") from None
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import json
 import os
 from dataclasses import dataclass, field
@@ -9,11 +10,13 @@ from typing import Any
 
 import orjson
 
+from afhttp import handshake
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 
 MAX_MESSAGE_BYTES = 96 << 20
 _HEARTBEAT_S = 1.0
+_HANDSHAKE_S = 2.0
 
 
 class Channel:
@@ -45,6 +48,18 @@ class Channel:
                 "invalid_argument", f"a message is one JSON object of at most {MAX_MESSAGE_BYTES} bytes"
             ) from None
         return message
+
+    async def shake_hands(self, secret: str) -> bool:
+        """Prove to the client that this is its daemon, and have it prove that it is the daemon's owner."""
+        with contextlib.suppress(TimeoutError, AfhttpError):
+            async with asyncio.timeout(_HANDSHAKE_S):
+                hello, challenge = await self.receive() or {}, handshake.nonce()
+                if "challenge" in hello:
+                    await self.send(
+                        {"proof": handshake.proof(secret, "daemon", hello["challenge"]), "challenge": challenge}
+                    )
+                    return handshake.proves(await self.receive(), handshake.proof(secret, "client", challenge))
+        return False
 
     async def send(self, *messages: dict[str, Any]) -> None:
         """Waits while the client is behind with its reading."""

@@ -1,6 +1,7 @@
 """Serves one session until it is closed, signalled or left idle."""
 
 import asyncio
+import base64
 import contextlib
 import logging
 import os
@@ -13,40 +14,45 @@ from typing import Any
 from pydantic import BaseModel
 
 import afhttp
-from afhttp import launcher
+from afhttp import addresses
+from afhttp.browser.launch import remove_orphaned_folders
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.events import error_event, result_event
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.results import CloseResult, SessionResult
-from afhttp.sdk import AsyncClient
+from afhttp.sdk.commanding import run_command, split_options
+from afhttp.sdk.core import Core
 from afhttp.server.channel import MAX_MESSAGE_BYTES, Channel, RemoteCaller
 from afhttp.server.state_files import StateFiles
 
 log = logging.getLogger(__name__)
 IDLE_TIMEOUT_MS = 600_000
+IDLE_WITH_TABS_MS = 3_600_000
 
-ArgvHandler = Callable[["Daemon", list[str], Caller], Awaitable[list[dict[str, Any]]]]
-"""Runs a command line, and returns the messages for the launcher."""
+ArgvHandler = Callable[["Daemon", list[str], Caller, AfhttpError | None], Awaitable[list[dict[str, Any]]]]
+"""Runs a command line, and returns the messages for the launcher. The error is for any that needs the engine."""
 
 
 class Daemon:
     def __init__(self, files: StateFiles, handle_argv: ArgvHandler) -> None:
         self.session = files.session
-        self.client = AsyncClient()
+        self.core = Core(home=(str(files.folder), files.session))
         self._files = files
         self._handle_argv = handle_argv
-        self._build = launcher.build()
+        self._build = addresses.build()
         self._started = self._last_used = time.monotonic()
-        self._idle_timeout_s = (Caller().milliseconds("AFHTTP_IDLE_TIMEOUT_MS") or IDLE_TIMEOUT_MS) / 1000
+        self._idle_timeout_ms = Caller().milliseconds("AFHTTP_IDLE_TIMEOUT_MS")
         self._working: set[asyncio.Task[Any]] = set()
         self._stopping = asyncio.Event()
 
     async def serve(self, listener: socket.socket) -> None:
         loop = asyncio.get_running_loop()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            loop.add_signal_handler(number, self._abort)
-        server = await asyncio.start_unix_server(self._connection, sock=listener, limit=MAX_MESSAGE_BYTES, backlog=1024)
+        for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+            with contextlib.suppress(NotImplementedError):  # On Windows, `close` is the only way.
+                loop.add_signal_handler(number, self._abort)
+        server = await asyncio.start_server(self._connection, sock=listener, limit=MAX_MESSAGE_BYTES, backlog=1024)
+        remove_orphaned_folders()
         try:
             await self._until_stopped()
             await asyncio.sleep(0.01)  # Whoever had already connected is told to start another daemon.
@@ -55,11 +61,29 @@ class Daemon:
         finally:
             self._stop()
             server.close()
-            await self.client.close()
+            await self.core.close()
+
+    @property
+    def _tab_count(self) -> int:
+        return sum(session.tab_count for session in self.core.sessions.values())
+
+    def outdated(self, message: dict[str, Any]) -> AfhttpError | None:
+        """Make way for another installation, unless that would cost someone their pages."""
+        version = message.get("version", afhttp.__version__)
+        if version == afhttp.__version__ and message.get("build", self._build) == self._build:
+            return None
+        if not self._tab_count:
+            if "argv" in message:
+                self._stop()
+        elif version != afhttp.__version__:
+            said = f"this is afhttp {version}, but session {self.session} has tabs open in {afhttp.__version__}"
+            return AfhttpError("daemon_version_mismatch", said)
+        return None
 
     async def _until_stopped(self) -> None:
         while not self._stopping.is_set():
-            left = self._last_used + self._idle_timeout_s - time.monotonic()
+            timeout_ms = self._idle_timeout_ms or (IDLE_WITH_TABS_MS if self._tab_count else IDLE_TIMEOUT_MS)
+            left = self._last_used + timeout_ms / 1000 - time.monotonic()
             if left <= 0 and not self._working:
                 self._stop()
             with contextlib.suppress(TimeoutError):
@@ -86,22 +110,29 @@ class Daemon:
             version=afhttp.__version__,
             socket_file=self._files.socket_file,
             uptime_s=int(time.monotonic() - self._started),
-            browser_pids=self.client.pool.pids,
+            browser_pids=self.core.pool.pids,
+            tabs=self._tab_count,
+            profiles=self.core.identities.profiles or None,
         )
 
     async def close(self) -> CloseResult:
         """Other callers' fetches are left to finish; with none, the browser is gone before the answer."""
         self._stop()
+        await self.core.session(self.session).close()
         if self._working <= {asyncio.current_task()}:
-            await self.client.close()
+            await self.core.close()
         return CloseResult(session=self.session, closed=True)
 
     async def _connection(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         channel = Channel(reader, writer)
         try:
+            if self._files.secret and not await channel.shake_hands(self._files.secret):
+                return
             while message := await channel.receive():
-                if "argv" in message:
-                    await self._serve_launcher(channel, message)
+                if "argv" in message or message.get("attended"):
+                    await self._attend(
+                        channel, self._serve_launcher if "argv" in message else self._serve_command, message
+                    )
                     break
                 await self._track(self._serve_command(channel, message))
         except AfhttpError as error:
@@ -124,28 +155,33 @@ class Daemon:
         task.add_done_callback(finished)
         return task
 
-    async def _serve_launcher(self, channel: Channel, message: dict[str, Any]) -> None:
-        argv, (cwd, env) = message["argv"], _surroundings(message)
-        if not isinstance(argv, list) or not all(isinstance(argument, str) for argument in argv):
-            raise AfhttpError("invalid_argument", "argv is a list of strings")
-        if message.get("build", self._build) != self._build:
-            self._stop()  # Another installation is asking, and will start its own.
-        if self._stopping.is_set():
-            await channel.send({"local": True})
-            return
-
-        async def answer() -> None:
-            await channel.send(*await self._handle_argv(self, argv, RemoteCaller(cwd, env, channel=channel)))
-
+    async def _attend(
+        self, channel: Channel, serve: Callable[[Channel, dict[str, Any]], Awaitable[None]], message: dict[str, Any]
+    ) -> None:
+        """Serve a client that waits for this one answer: it hears a heartbeat, and its work ends if it leaves."""
         channel.start_heartbeat()
-        task = self._track(answer())
+        task = self._track(serve(channel, message))
         task.add_done_callback(lambda _: channel.close())
         try:
-            while reply := await channel.receive():  # It ends when the launcher exits, or is interrupted.
+            while reply := await channel.receive():
                 if channel.file_reply and not channel.file_reply.done():
                     channel.file_reply.set_result(reply)
         finally:
             task.cancel()
+
+    async def _serve_launcher(self, channel: Channel, message: dict[str, Any]) -> None:
+        argv, mismatch = message["argv"], self.outdated(message)
+        try:
+            caller = RemoteCaller(*_surroundings(message), channel=channel)
+            if not isinstance(argv, list) or not all(isinstance(argument, str) for argument in argv):
+                raise AfhttpError("invalid_argument", "argv is a list of strings")
+        except AfhttpError as error:
+            await channel.send(error_event(error))
+        else:
+            stopping = self._stopping.is_set()
+            await channel.send(
+                *([{"local": True}] if stopping else await self._handle_argv(self, argv, caller, mismatch))
+            )
 
     async def _serve_command(self, channel: Channel, message: dict[str, Any]) -> None:
         try:
@@ -158,13 +194,27 @@ class Daemon:
         command, options = message.get("command"), message.get("options", {})
         if self._stopping.is_set():
             raise AfhttpError("daemon_unavailable", "the daemon is shutting down")
-        if command == "fetch" and isinstance(options, dict):
-            return await self.client.run(FetchOptions.parse(options), Caller(*_surroundings(message)))
+        if not isinstance(command, str) or not isinstance(options, dict):
+            raise AfhttpError("invalid_argument", "a message has argv, or a command and an object of its options")
+        # A guest is another daemon's session, or with no name a lone fetch, that was sent here for a profile.
+        guest, caller = message.get("guest"), Caller(*_surroundings(message))
+        if guest and not (isinstance(guest, str) and addresses.is_valid_name(guest)):
+            raise AfhttpError("invalid_argument", "guest is a session's name")
+        name = f"{guest}@{self.session}" if guest else self.session
+        if command == "close" and guest:
+            await self.core.session(name).close()
+            return CloseResult(session=guest, closed=self.core.sessions.pop(name, None) is not None)
         if command in ("session", "close"):
             return self.describe() if command == "session" else await self.close()
-        raise AfhttpError(
-            "invalid_argument", "a message has argv, or a command (fetch, session or close) and its options"
-        )
+        if mismatch := self.outdated(message):
+            raise mismatch
+        if command != "fetch":
+            return await run_command(
+                self.core, self.core.session(name), command, *split_options(command, options), caller
+            )
+        if "data_base64" in message:
+            options["data"] = base64.b64decode(message["data_base64"])
+        return await self.core.fetch(FetchOptions.parse(options), caller, self.core.session(name) if guest else None)
 
 
 def _surroundings(message: dict[str, Any]) -> tuple[str, dict[str, str]]:

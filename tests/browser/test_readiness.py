@@ -75,7 +75,7 @@ def test_a_timer_beyond_the_grace_is_not_waited_for_but_is_named():
 
 
 def test_what_was_given_up_on_does_not_hold_the_next_wait():
-    machine, poll = Readiness(), Work("poll", "long poll")
+    machine, poll = Readiness(), Work("poll", "long poll", began=0)
     when, _ = simulate(lambda _: (DONE, [poll]), machine)
     machine.stir(when)
     assert machine.observe(when, DONE, [poll]).ready

@@ -142,5 +142,5 @@ def test_the_warm_launcher_imports_next_to_nothing(cli, server):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert json.loads(done.stdout)["result"]["running"]
-    assert {name for name in imported if name.startswith("afhttp")} == {"afhttp", "afhttp.launcher"}
+    assert {name for name in imported if name.startswith("afhttp")} == {"afhttp", "afhttp.addresses", "afhttp.launcher"}
     assert imported.isdisjoint({"json", "socket", "typing"})

@@ -96,6 +96,24 @@ def test_a_page_that_never_finishes_is_captured_with_a_warning(client, server):
     assert (result.trace.capture_reason, result.trace.network_quiet) == ("readiness_timeout", False)
 
 
+def test_a_response_that_never_ends_is_left_to_the_browser(client, server):
+    def stall(visit):
+        visit.start_stream()
+        visit.chunk(ARTICLE)
+        visit.hang()
+
+    result = client.fetch(server.add("/", stall), want="content", timeout_ms=13_000)
+    assert "A paragraph" in result.content and "readiness_timeout" in codes(result)
+
+
+def test_work_that_fails_or_outlasts_the_grace_is_reported(client, server):
+    server.add("/w.js", "", content_type="text/javascript")
+    for script, code in (("fetch('/absent')", "request_failed"), ("new Worker('/w.js')", "readiness_timeout")):
+        assert code in codes(
+            client.fetch(server.add("/", f"{ARTICLE}<div id=a></div><script>{script}</script>"), render="always")
+        )
+
+
 def test_a_page_in_an_endless_loop_is_stopped_and_read(client, server):
     result = client.fetch(
         server.add("/", PAGE + "<script>setTimeout(() => { for (;;); })</script>"),
@@ -146,7 +164,7 @@ def test_when_the_browser_fails_real_content_is_returned_and_a_shell_is_not(clie
 @pytest.mark.parametrize(("victim", "code"), [("renderer", "tab_crashed"), ("browser", "cdp_unavailable")])
 def test_a_killed_process_fails_its_fetch_and_the_next_one_works(server, tmp_path, victim, code):
     def kill(visit):
-        browser = client._client.pool.pids[0]
+        browser = client._client.core.pool.pids[0]
         for process in psutil.Process(browser).children(recursive=True):
             if victim == "renderer" and "--type=renderer" in " ".join(process.cmdline()):
                 process.kill()

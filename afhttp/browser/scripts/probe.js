@@ -8,6 +8,7 @@
   // Each sample arms one nudge, so a busy page sends no more messages than the host asks for.
   let armed = false;
   let stirs = 0;
+  let mostText = 0;
   const stir = () => {
     stirs++;
     if (!armed) return;
@@ -31,11 +32,13 @@
   }
 
   const api = {
-    async sample(expected) {
+    async sample({ expected, acted }) {
       const calm = await drain();
       const seen = view.measure(expected);
+      if (seen.text > mostText) work.forgetLoops(); // What adds text is no idle loop, however often it has run.
+      mostText = Math.max(mostText, seen.text);
       armed = true;
-      return { view: seen, work: work.pending(calm) };
+      return { view: seen, work: work.pending(calm, acted) };
     },
     async find({ selector, visible }) {
       armed = true;
@@ -44,8 +47,10 @@
     async scrollOn(withImages) {
       return scroll.advance(withImages, drain);
     },
+    matches: (selector) => [...view.matches(selector)],
     passwords: () => [...view.matches("input[type=password]")].map((input) => input.value),
     scrollBack: scroll.rewind,
+    scroller: scroll.scroller,
     tallPanel: scroll.tallPanel,
   };
   Object.defineProperty(globalThis, "__afhttp", { value: Object.freeze(api) });

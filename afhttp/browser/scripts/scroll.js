@@ -101,7 +101,7 @@
     return { scroller, feed, go: () => scroller.scrollTo({ top: scroller.scrollHeight, behavior: "instant" }) };
   }
 
-  return {
+  const api = {
     // Goes on until a stop sets something off, which the host then waits for.
     async advance(withImages, drain) {
       for (let stops = 0; stops < 8; stops++) {
@@ -127,6 +127,11 @@
       await work.nextFrame();
       return work.started + view.changes !== before;
     },
+    // What a turn of the wheel would move: the page, or else its main panel.
+    scroller() {
+      if (!scrolls(root())) api.tallPanel();
+      return scrolls(root()) ? root() : (panel ?? root());
+    },
     // How many pixels the panel that does the page's scrolling keeps out of sight.
     tallPanel(same) {
       const unseen = (element) => (element ? element.scrollHeight - element.clientHeight : 0);
@@ -138,4 +143,5 @@
       return unseen(panel);
     },
   };
+  return api;
 });

@@ -134,12 +134,13 @@
     function judge(element, tag, held, place) {
       const name = nameOf(element);
       if (regex("adverts").test(name)) return;
+      page.slots ||= !!element.id && !place.heading && !place.quoted && SLOT.test(tag);
       const bar = tag === "progress" || element.getAttribute("role") === "progressbar";
       const measured = element.hasAttribute("value") || element.hasAttribute("aria-valuenow");
       const named = tag !== "img" && regex("names").test(`${name} ${tag}`) && !regex("falseNames").test(name);
       if (element.getAttribute("aria-busy") === "true" || (bar && !measured) || (named && hasArea(element))) {
         page.strong.push([element, `<${tag}> ${name.trim().slice(0, 60)}`.trim()]);
-      } else if (bar) page.weak.push([element, "a progress bar"]);
+      } else if (bar) page.slots = true;
       else if (!held && mounts.has(element)) page.mount = element;
       else if (!held && !place.quoted && SLOT.test(tag) && !element.firstElementChild) {
         const lazy = element.getAttributeNames().some((attribute) => attribute.startsWith("data-"));
@@ -209,6 +210,7 @@
         media: page.media,
         signs: signs.slice(0, 5),
         gaps: page.gaps.length > 0 || !!page.mount,
+        slots: !!page.slots,
         scripted: work.started > 0 || document.scripts.length > 0,
         parsing: document.readyState === "loading",
         tiny: innerWidth < 50 || innerHeight < 20,

@@ -12,7 +12,8 @@
   const settled = Promise.prototype.finally;
   const NativePromise = Promise;
   const NativeChannel = MessageChannel;
-  const writes = new RegExp(`${patterns.writes}|location|\\.append(?:Child)?\\(`);
+  const overwrites = new RegExp(patterns.writes);
+  const writes = new RegExp(`${patterns.writes}|\\.append(?:Child)?\\(`);
   const listen = (target, types, listener) => types.forEach((type) => apply(addEventListener, target, [type, listener]));
 
   const wrap = (owner, name, call) => {
@@ -29,7 +30,7 @@
   const jobs = new Map();
   function begin(label, details) {
     const id = ++serial;
-    jobs.set(id, { id, label, ...details });
+    jobs.set(id, { id, label, began: now(), ...details });
     return () => jobs.delete(id) && stir();
   }
 
@@ -38,15 +39,18 @@
   const firings = new Map();
   const traits = new WeakMap();
   let running = null;
+  const judge = (source) => ({
+    key: source.slice(0, 200),
+    writes: writes.test(source),
+    replaces: overwrites.test(source),
+    navigates: /\blocation(?:\.href)?\s*=(?!=)|\blocation\.(?:replace|assign)\(/.test(source),
+    stops: source.includes("clearInterval"),
+  });
   function traitsOf(callback) {
     if (!traits.has(callback)) {
       const source = apply(toString, callback, []).slice(0, 2000);
-      traits.set(callback, {
-        key: source.slice(0, 200),
-        writes: writes.test(source),
-        stops: source.includes("clearInterval"),
-        rearms: !!callback.name && source.includes(`setTimeout(${callback.name},`) && !/\bif\b|\?|&&/.test(source),
-      });
+      const rearms = !!callback.name && source.includes(`setTimeout(${callback.name},`) && !/\bif\b|\?|&&/.test(source);
+      traits.set(callback, { ...judge(source), rearms });
     }
     return traits.get(callback);
   }
@@ -56,15 +60,16 @@
       const period = Math.max(0, typeof delay === "object" ? 0 : Number(delay) | 0);
       if (typeof callback !== "function") {
         const handle = apply(original, self, args);
-        timers.set(handle, { id: ++serial, period, due: now() + period, fired: 0, repeating, writes: true });
+        timers.set(handle, { id: ++serial, began: now(), period, due: now() + period, fired: 0, repeating, ...judge(String(callback)) });
         nativeTimeout(() => timers.delete(handle) && stir(), period);
         return handle;
       }
       const known = traitsOf(callback);
       const key = period + known.key;
-      const fired = repeating ? 0 : (firings.get(key) ?? 0);
+      // One that a scroll or a key sets off each time is no loop.
+      const fired = repeating || globalThis.event instanceof UIEvent || globalThis.event?.type === "scroll" ? 0 : (firings.get(key) ?? 0);
       const loops = known.rearms || fired >= 3 || (running === callback && period > 0);
-      const timer = { ...known, id: ++serial, period, due: now() + period, fired, repeating: repeating || loops };
+      const timer = { ...known, id: ++serial, began: now(), period, due: now() + period, fired, repeating: repeating || loops };
       args[0] = function (...parameters) {
         if (repeating) timer.due = now() + period;
         else {
@@ -210,6 +215,7 @@
     after,
     begin,
     listen,
+    forgetLoops: () => firings.clear(),
     get started() {
       return serial;
     },
@@ -224,13 +230,21 @@
         nativeFrame(() => nativeTimeout(resolve));
         nativeTimeout(resolve, 100); // A frame that is out of sight is never drawn.
       }),
-    pending(calm) {
+    pending(calm, fades) {
       const found = [...jobs.values(), ...frames(), ...idles()];
       const time = now();
-      for (const { id, period, due, fired, repeating, stops, writes } of timers.values()) {
+      for (const { id, began, period, due, fired, repeating, stops, writes, replaces, navigates } of timers.values()) {
         const loop = repeating && !stops ? { period, untried: !fired } : {};
-        found.push({ id, label: `${repeating ? "interval" : "timer"} ${period} ms`, dueIn: due - time, writes, ...loop });
+        found.push({ id, began, label: `${repeating ? "interval" : "timer"} ${period} ms`, dueIn: due - time, writes, replaces, navigates, ...loop });
       }
+      // What fades in is not yet in a snapshot, and what fades out still is.
+      for (const { effect, playState } of fades ? document.getAnimations() : []) {
+        const fading = playState === "running" && effect?.getKeyframes().some((frame) => "opacity" in frame);
+        if (fading && effect.getComputedTiming().endTime <= 1000 && effect.target?.textContent.trim()) {
+          found.push({ id: "fade", label: "a fade", patience: 1000 });
+        }
+      }
+      for (const item of found) item.age = time - (item.began ?? time);
       if (!calm) found.push({ id: "queue", label: "queued tasks" });
       if (document.readyState === "interactive") {
         found.push({ id: "load", label: "load event", unheeded: !wantsLoad && !globalThis.onload });

@@ -208,3 +208,35 @@ _wall("perimeterx", "<title>Shop</title><div id=px-captcha></div><p>Press &amp; 
 _wall("imperva", "<iframe src='/_Incapsula_Resource?CWUDNSAI=9'>Request unsuccessful.</iframe>", 200)
 _wall("aws_waf", "<title></title><div id=challenge-container></div>", 202, {"x-amzn-waf-action": "challenge"})
 _wall("unbranded", "<title>One more step</title><h1>Please verify you are a human</h1><div class=h-captcha></div>", 200)
+_wall(
+    "in_german",
+    "<h1>Sind Sie ein Mensch?</h1><form><img src=i alt=''><input name=captcha><button>Los</button></form>",
+    200,
+)
+
+
+@page("A6")
+def one_line_about_captchas(kit):
+    answer = kit.answer()
+    return Case(
+        kit.add("", f"<h1>{answer}</h1><p>A captcha asks you to verify you are human.</p>"), [answer], browser=False
+    )
+
+
+@page("A4")
+def nothing_but_the_script_gives_it_away(kit):
+    answer, delay = kit.answer(), kit.delay()
+    kit.add("more", answer, delay_ms=delay)
+    kit.script("site.js", "fetch('more').then(r => r.text()).then(t => document.querySelector('p').append(t))")
+    return Case(kit.add("", kit.frame(kit.prose(12)) + "<script src=site.js></script>"), [answer], own_ms=delay)
+
+
+@page("A5")
+def script_that_only_measures(kit):
+    answer = kit.answer()
+    kit.script("site.js", "addEventListener('load', () => fetch('/hit', {method: 'POST'}))")
+    return Case(
+        kit.add("", kit.frame(kit.report(answer) + kit.prose(6)) + "<script src=site.js></script>"),
+        [answer],
+        browser=False,
+    )

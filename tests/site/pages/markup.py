@@ -68,6 +68,11 @@ _HIDING = (
     "height:0;overflow:hidden",
     "position:absolute;width:1px;height:1px;overflow:hidden;clip:rect(0,0,0,0)",
     "color:transparent",
+    "color:#fff",
+    "background:#123;color:#123",
+    "clip-path:inset(50%)",
+    "transform:scale(0)",
+    "position:fixed;left:200vw",
 )
 
 
@@ -81,7 +86,7 @@ def hidden_by_inline_style(kit):
 
 @page("A9")
 def hidden_by_stylesheet(kit):
-    styles = [*_HIDING, "color:#fff", "clip-path:inset(50%)", "transform:scale(0)", "background:#123;color:#123"]
+    styles = _HIDING
     shown, on_picture, hidden = kit.answer(), kit.answer(), [kit.answer() for _ in styles]
     sheet = "".join(f".c{number}{{{style}}}" for number, style in enumerate(styles))
     parts = "".join(f"<div class=c{number}><b>{word}</b></div>" for number, word in enumerate(hidden))
@@ -311,3 +316,9 @@ def attachment(kit):
     answer = kit.answer()
     headers = {"Content-Disposition": 'attachment; filename="../../a/b.csv"'}
     return Case(kit.add("", f"id,code\n1,{answer}\n", content_type="text/csv", headers=headers), [answer], **_NO_SCRIPT)
+
+
+@page("A13")
+def undeclared_utf8(kit):
+    words = f"café naïve € {kit.answer()}"
+    return Case(kit.add("", f"<p>{words}</p>{kit.prose()}", content_type="text/html"), [words], **_NO_SCRIPT)

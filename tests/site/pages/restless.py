@@ -157,3 +157,42 @@ def script_leads_to_basic_auth(kit):
     last = kit.add("in", f"<p>{answer} {kit.sentence()}</p>", status=401, headers={"WWW-Authenticate": "Basic realm=x"})
     url = kit.add("", "<script>location = 'in'</script>")
     return Case(url, [answer], status=401, final_url=last, warnings={"authentication_required"}, prompt_ms=1000)
+
+
+@page("A3")
+def slow_refresh_from_an_article(kit):
+    (answer, last), first = _last_page(kit), kit.answer()
+    url = kit.add("", kit.frame(kit.report(first) + kit.prose(), "<meta http-equiv=refresh content='3; url=last'>"))
+    return Case(url, [answer], [first], own_ms=3000, final_url=last)
+
+
+@page("A3")
+def redirect_on_scroll(kit):
+    answer, last = _last_page(kit)
+    source = "addEventListener('scroll', () => location = 'last')"
+    return Case(
+        kit.app(source, inside="", before=kit.prose() + "<div style='height:5000px'></div>"), [answer], final_url=last
+    )
+
+
+@page("A2")
+def event_stream_as_the_page(kit):
+    answer = kit.answer()
+
+    def events(visit):
+        visit.start_stream("text/event-stream")
+        visit.chunk(f"data: {answer}\n\n")
+        visit.hang()
+
+    return Case(kit.add("", events), [answer], browser=False, warnings={"content_partial"})
+
+
+@page("A14")
+def alerts_without_end(kit):
+    answer = kit.answer()
+    return Case(
+        kit.app(f"{kit.show(kit.report(answer))}; for (;;) alert(1)"),
+        [answer],
+        warnings={"dialog_dismissed"},
+        prompt_ms=1500,
+    )

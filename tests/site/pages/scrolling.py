@@ -98,3 +98,15 @@ def recycling_list(kit):
         r.innerHTML = Array.from({{length: 15}}, (_, i) => first + i).map(i =>
         `<div style="position:absolute;top:${{i * 30}}px">Row ${{i}} of {word}.</div>`).join('') }})()"""
     return Case(kit.app(source), [f"Row 0 of {word}", f"Row 14 of {word}"], warnings={"content_partial"})
+
+
+@page("A7")
+def feed_that_repeats_itself(kit):
+    """Each page comes by the same timer, or from the same URL, as a heartbeat's would."""
+    answer, delay = kit.answer(), kit.delay(60, 150)
+    kit.add("more", delay_ms=delay)
+    later = kit.chance.choice([f"setTimeout(add, {delay})", "fetch('more').then(add)"])
+    source = f"""let n = 0; function add() {{ if (n++ < 7) {kit.slot}.insertAdjacentHTML('beforeend',
+        `<p style="height:1200px">{kit.sentence()} ${{n == 7 ? {kit.hidden(answer)} : ''}}</p>`) }} add();
+        onscroll = () => innerHeight + scrollY > document.body.scrollHeight - 200 && {later}"""
+    return Case(kit.app(source, inside=""), [answer], own_ms=7 * delay)

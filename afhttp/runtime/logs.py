@@ -1,4 +1,4 @@
-"""Exchanges as the entries of `network.json`."""
+"""A page's requests and console lines, as they may be written down."""
 
 import re
 from collections import Counter
@@ -7,11 +7,16 @@ from typing import Any
 
 import orjson
 
-from afhttp.protocol.artifacts import NetworkEntry, NetworkSummary, Timing
+from afhttp.browser import captures
+from afhttp.browser.tab import Tab
+from afhttp.protocol.artifacts import ConsoleEvent, NetworkEntry, NetworkSummary, Timing
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.traffic import Exchange
+from afhttp.runtime.run import Run
 
 _GRAPHQL = re.compile(r"\s*(?:(query|mutation|subscription)\b\s*(\w*)|\{)")
+_TEXTUAL = re.compile(r"text/.*|.*(?:json|xml|javascript|x-www-form-urlencoded|graphql).*|")
+_CODE = re.compile(r".*(?:javascript|css)")
 _STACK_FRAMES = 5
 
 
@@ -23,6 +28,21 @@ def learn_secrets(exchanges: Sequence[Exchange], redactor: Redactor) -> None:
             redactor.learn_header(name, value)
         if exchange.post_data:
             redactor.payload(exchange.post_data)
+
+
+async def console_events(run: Run, tab: Tab) -> list[ConsoleEvent]:
+    redactor = run.redactor
+    if tab.console.events:
+        learn_secrets(tab.network.exchanges, redactor)
+        for password in await captures.passwords(tab):
+            redactor.learn(password, minimum=4)
+    return [
+        ConsoleEvent(
+            **event._asdict()
+            | {"text": redactor.text(event.text), "source_url": redactor.url(event.source_url or "") or None}
+        )
+        for event in tab.console.events
+    ]
 
 
 def entry_of(exchange: Exchange, origin: float, redactor: Redactor | None) -> NetworkEntry:
@@ -52,6 +72,17 @@ def entry_of(exchange: Exchange, origin: float, redactor: Redactor | None) -> Ne
         failure={"error_text": url(exchange.error_text or ""), "canceled": exchange.canceled} if failed else None,
         hints=_hints(exchange) or None,
     )
+
+
+def is_textual(mime_type: str) -> bool:
+    return bool(_TEXTUAL.fullmatch(mime_type))
+
+
+async def shown_body(run: Run, mime_type: str, body: bytes) -> bytes:
+    """A captured body as it may be written down."""
+    if is_textual(mime_type) and not run.options.no_network_redact:
+        body = await run.compute(len(body) * 4, run.redactor.body, body, bool(_CODE.fullmatch(mime_type)))
+    return run.redactor.declared(body)
 
 
 def _initiator(initiator: dict[str, Any], url: Any) -> dict[str, Any]:

@@ -2,18 +2,16 @@
 
 import contextlib
 import os
-import select
 import subprocess
 import sys
-
-from afhttp import launcher
+import threading
 
 START_TIMEOUT_S = 20.0
 _NOT_INHERITED = ("AFHTTP_TOKEN_SECRET", "SSL_CERT_FILE")  # One caller's, and not the next one's.
 
 
 class Starter:
-    def __init__(self, session: str) -> None:
+    def __init__(self, folder: str, session: str) -> None:
         self.session = session
         env = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
         # It shares no descriptor with the caller, so a pipe that the caller writes to closes when the caller exits.
@@ -24,7 +22,7 @@ class Starter:
             stderr=subprocess.STDOUT,
             bufsize=0,
             cwd="/",
-            env=env | {"AFHTTP_SOCKET_DIR": launcher.socket_folder()},
+            env=env | {"AFHTTP_SOCKET_DIR": folder},
             start_new_session=True,
         )
 
@@ -33,11 +31,13 @@ class Starter:
         assert self._process.stdin and self._process.stdout
         with contextlib.suppress(BrokenPipeError):  # If it has died, its output says why.
             self._process.stdin.write(b"\n")
-        if not select.select([self._process.stdout], [], [], START_TIMEOUT_S)[0]:
-            self.abandon()
-            return "it did not start in time"
-        said = self._process.stdout.read().decode(errors="replace").strip()
-        return None if said.endswith("ready") else said.rpartition("\n")[2] or "it exited at once"
+        watchdog = threading.Timer(START_TIMEOUT_S, self._process.kill)
+        watchdog.start()
+        with self._process.stdin, self._process.stdout:
+            said = self._process.stdout.read().decode(errors="replace").strip()
+        watchdog.cancel()
+        threading.Thread(target=self._process.wait, daemon=True).start()  # A long-lived caller keeps no zombie.
+        return None if said.endswith("ready") else said.rpartition("\n")[2] or "it exited, or did not start in time"
 
     def abandon(self) -> None:
         self._process.kill()

@@ -1,0 +1,113 @@
+"""The mouse. Its events are the browser's own, aimed at a point where the element really is on top."""
+
+import asyncio
+import contextlib
+import time
+from dataclasses import dataclass
+
+from afhttp.browser.connection import Params, Session
+from afhttp.browser.elements import Handle
+from afhttp.browser.tab import Tab
+from afhttp.protocol.errors import AfhttpError
+
+Point = tuple[float, float]
+_RETRY_S = 0.04
+_DRAG_STEPS = 8
+_OBSTACLES = {
+    "detached": ("ref_stale", "the page removed the element just now"),
+    "hidden": ("element_not_visible", "{} is not visible"),
+    "disabled": ("element_disabled", "{} is disabled"),
+    "covered": ("element_covered", "{} is covered by {}"),
+    "outside": ("element_not_visible", "{} lies outside the window, and no scroll brings it in"),
+    "moving": ("element_unstable", "{} keeps moving"),
+}
+
+
+def obstacle(report: Params) -> AfhttpError:
+    code, message = _OBSTACLES[report["obstacle"]]
+    return AfhttpError(code, message.format(report.get("self"), report.get("by")))
+
+
+@dataclass
+class Aim:
+    handle: Handle
+    give_up_at: float
+    """An obstacle often passes: a fade ends, a form turns valid. It is reported when this time has come."""
+    enabled: bool = True
+
+    async def point(self, guard: bool = False) -> Point:
+        """Scroll to the element and find a point on it, in the main frame's window."""
+        while True:
+            report = await self.handle.call("aim", self.enabled, guard)
+            owner = None if "obstacle" in report else await self.handle.owner()
+            while owner and "obstacle" not in report:
+                report |= await owner.call("through", report["x"], report["y"])
+                owner = await owner.owner()
+            if "obstacle" not in report:
+                return report["x"], report["y"]
+            await self.bear(report)
+
+    async def bear(self, report: Params) -> None:
+        if report["obstacle"] == "detached" or time.monotonic() >= self.give_up_at:
+            raise obstacle(report)
+        await asyncio.sleep(_RETRY_S)
+
+
+def _mouse(tab: Tab, kind: str, point: Point, **fields: object) -> asyncio.Future[Params]:
+    tab.pointer = point
+    return tab.session.send("Input.dispatchMouseEvent", type=f"mouse{kind}", x=point[0], y=point[1], **fields)
+
+
+async def hover(tab: Tab, aim: Aim) -> None:
+    await _mouse(tab, "Moved", await aim.point())
+
+
+async def click(tab: Tab, aim: Aim, count: int = 1) -> None:
+    """If the page changes between the aim and the press, a guard in the page swallows the press, and it is redone."""
+    while True:
+        point = await aim.point(guard=True)
+        events = [_mouse(tab, "Moved", point)]
+        for number in range(1, count + 1):
+            events.append(_mouse(tab, "Pressed", point, button="left", buttons=1, clickCount=number))
+            events.append(_mouse(tab, "Released", point, button="left", clickCount=number))
+        report = None
+        with contextlib.suppress(AfhttpError):  # A click that takes its page or its tab away has landed.
+            await asyncio.gather(*events)
+            if tab.frames.main.leaving_since is None:
+                report = await aim.handle.call("verdict")
+        if not report:
+            return
+        await aim.bear(report)
+
+
+async def drag(tab: Tab, source: Aim, destination: Aim) -> None:
+    """Serves both kinds of drag: the browser's own drag and drop, and a script that follows the mouse."""
+    carried: list[Params] = []
+
+    def picked_up(_: Session, params: Params) -> None:
+        carried.append(params["data"])
+
+    await destination.point()
+    start = await source.point()
+    with tab.listening("Input.dragIntercepted", picked_up):
+        await tab.session.send("Input.setInterceptDrags", enabled=True)
+        try:
+            await _mouse(tab, "Moved", start)
+            await _mouse(tab, "Pressed", start, button="left", buttons=1, clickCount=1)
+            await _mouse(tab, "Moved", (start[0] + 6, start[1] + 6), button="left", buttons=1)
+            end = (
+                await destination.handle.call("centre")
+                if destination.handle.frame.parent is None
+                else await destination.point()
+            )
+            for step in range(1, _DRAG_STEPS + 1):
+                if not carried:
+                    x, y = (a + (b - a) * step / _DRAG_STEPS for a, b in zip(start, end, strict=True))
+                    await _mouse(tab, "Moved", (x, y), button="left", buttons=1)
+            for kind in ("dragEnter", "dragOver", "drop") if carried else ():
+                await tab.session.send("Input.dispatchDragEvent", type=kind, x=end[0], y=end[1], data=carried[0])
+            tab.pointer = (end[0], end[1])
+        finally:
+            tab.session.post("Input.setInterceptDrags", enabled=False)
+            released = _mouse(tab, "Released", tab.pointer, button="left", clickCount=1)
+    await released

@@ -1,0 +1,44 @@
+"""Refs. One names an element for as long as that element lives, and its number is never used again."""
+
+from dataclasses import dataclass
+
+from afhttp.browser.frames import Frame
+from afhttp.protocol.errors import AfhttpError
+
+MAX_REFS = 200_000
+
+
+@dataclass(frozen=True, slots=True)
+class Referent:
+    frame_id: str
+    loader_id: str
+    backend_id: int
+
+
+class Refs:
+    def __init__(self) -> None:
+        self.issued = 0
+        self._refs: dict[Referent, str] = {}
+        self._referents: dict[str, Referent] = {}
+
+    def of(self, frame: Frame, backend_id: int) -> str:
+        referent = Referent(frame.id, frame.loader_id, backend_id)
+        if referent not in self._refs:
+            if len(self._refs) >= MAX_REFS:  # The older half are all but certainly from pages that are gone.
+                self._refs = dict(list(self._refs.items())[MAX_REFS // 2 :])
+                self._referents = {ref: kept for kept, ref in self._refs.items()}
+            self.issued += 1
+            self._refs[referent] = ref = f"e{self.issued}"
+            self._referents[ref] = referent
+        return self._refs[referent]
+
+    def look_up(self, ref: str) -> Referent:
+        if ref in self._referents:
+            return self._referents[ref]
+        if ref[:1] == "e" and ref[1:].isdecimal() and 0 < int(ref[1:20]) <= self.issued:
+            raise stale(ref, "its page is gone")
+        raise AfhttpError("ref_unknown", f"no snapshot has given out @{ref[:20]}")
+
+
+def stale(ref: str, why: str) -> AfhttpError:
+    return AfhttpError("ref_stale", f"@{ref} is stale: {why}")

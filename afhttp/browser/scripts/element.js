@@ -1,0 +1,214 @@
+// What the host asks of one element, which is `this`.
+(function element(method, ...parameters) {
+  const self = this;
+  const GUARD = Symbol.for("afhttp.guard");
+  const FIELDS = "input, textarea, select";
+  const frame = () => new Promise((resolve) => requestAnimationFrame(resolve) + setTimeout(resolve, 100));
+  const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.getRootNode().host;
+  const ancestry = (node) => (node ? [node, ...ancestry(parentOf(node))] : []);
+  const hasSize = (node) => [...node.getClientRects()].some(({ width, height }) => width > 1 && height > 1);
+  const boxOf = (node) => {
+    if (getComputedStyle(node).display !== "contents") return node;
+    return [...node.querySelectorAll("*")].find(hasSize) ?? node;
+  };
+  const visible = (node) => node.isConnected && boxOf(node).checkVisibility({ visibilityProperty: true }) && hasSize(boxOf(node));
+  const disabled = (node) => control(node).matches(":disabled") || ancestry(node).some((outer) => outer.getAttribute("aria-disabled") === "true");
+  const describe = (node) => {
+    const mark = node.id ? `#${node.id}` : node.classList.length ? `.${node.classList[0]}` : "";
+    const text = (node.getAttribute("aria-label") ?? node.textContent).replace(/\s+/g, " ").trim().slice(0, 60);
+    return `<${node.localName}${mark}>${text && ` "${text}"`}`;
+  };
+
+  // The field that a label, or a wrapper with one field in it, stands for.
+  function control(node) {
+    if (node.matches(FIELDS) || node.isContentEditable || node.hasAttribute("aria-checked")) return node;
+    const inner = (node.shadowRoot ?? node).querySelectorAll(`:is(${FIELDS}):not([type=hidden]), [contenteditable=true]`);
+    return node.closest("label")?.control ?? (inner.length === 1 ? inner[0] : node);
+  }
+
+  // A styled checkbox hides its input, and a person clicks what is drawn in its place.
+  function face() {
+    if (!self.matches("input") || (visible(self) && getComputedStyle(self).pointerEvents !== "none" && self.getBoundingClientRect().right > 0)) return self;
+    const masked = /^(?:checkbox|radio|file)$/.test(self.type) || self.checkVisibility();
+    return (masked && [...self.labels, ...(self.checkVisibility() ? [parentOf(self)] : [])].find(visible)) || self;
+  }
+
+  // What is on top at a point, if that is not the element, a part of it, or the decoration of its own widget.
+  function cover(target, x, y) {
+    let top = target.getRootNode().elementFromPoint(x, y);
+    for (let inner; top?.shadowRoot && (inner = top.shadowRoot.elementFromPoint(x, y)) && inner !== top; ) top = inner;
+    if (!top) return document.documentElement;
+    const line = ancestry(top);
+    if (line.includes(target) || line.some((node) => [...(self.labels ?? [])].includes(node))) return null;
+    // Slotted text is reported as its host, and a closed root does not say what is slotted where.
+    const host = target.getRootNode().host;
+    if (host && (top === host || host.contains(top)) && target.querySelector("slot")) return null;
+    const area = (node) => node.getBoundingClientRect().width * node.getBoundingClientRect().height;
+    const widget = self.matches(FIELDS) && ancestry(target).slice(1, 4).find((node) => line.includes(node));
+    const own = widget && widget !== top && widget.offsetHeight < 80 && area(top) <= area(widget) && !top.closest(`a, button, ${FIELDS}`);
+    return own ? null : top;
+  }
+
+  function points(target) {
+    const found = [];
+    for (const rect of target.getClientRects()) {
+      const [left, top] = [Math.max(rect.left, 0), Math.max(rect.top, 0)];
+      const [width, height] = [Math.min(rect.right, innerWidth) - left, Math.min(rect.bottom, innerHeight) - top];
+      if (width < 1 || height < 1) continue;
+      for (const [across, down] of [[0.5, 0.5], [0.15, 0.5], [0.85, 0.5], [0.5, 0.15], [0.5, 0.85]]) {
+        found.push([left + width * across, top + height * down]);
+      }
+    }
+    return found;
+  }
+
+  // Judges the press when it comes, and swallows the whole click if it would reach something else.
+  function arm(target) {
+    globalThis[GUARD]?.stop();
+    const types = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick"];
+    const guard = { stop: () => types.forEach((type) => removeEventListener(type, judge, true)) };
+    function judge(event) {
+      if (!event.isTrusted) return;
+      if (guard.missed === undefined) guard.missed = target.isConnected ? cover(target, event.clientX, event.clientY) : target;
+      if (!guard.missed) return guard.stop();
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    }
+    types.forEach((type) => addEventListener(type, judge, true));
+    Object.defineProperty(globalThis, GUARD, { value: guard, configurable: true });
+  }
+
+  const announce = (field) => ["input", "change"].forEach((type) => field.dispatchEvent(new Event(type, { bubbles: true, composed: true })));
+  const focused = (node) => node.getRootNode().activeElement === node || node.matches(":focus-within");
+  const editingHost = (node) => (node.parentElement?.isContentEditable ? editingHost(node.parentElement) : node);
+
+  const methods = {
+    async aim(needsEnabled, guarded) {
+      const target = boxOf(face());
+      const problem = (obstacle, by) => ({ obstacle, self: describe(self), by: by && describe(by) });
+      if (!self.isConnected) return problem("detached");
+      if (!visible(target)) return problem("hidden");
+      if (needsEnabled && disabled(self)) return problem("disabled");
+      const clear = () => points(target).find(([x, y]) => !cover(target, x, y));
+      const whole = ({ top, bottom }) => top >= 0 && bottom <= innerHeight;
+      if (!whole(target.getBoundingClientRect()) || !clear() || globalThis !== globalThis.top) {
+        for (const block of [globalThis === globalThis.top ? "center" : "nearest", "center", "end", "start"]) {
+          target.scrollIntoView({ block, inline: "nearest", behavior: "instant" });
+          if (clear()) break;
+        }
+        await frame(); // The browser routes input to a frame by what it last drew.
+        if (globalThis !== globalThis.top) await frame();
+      }
+      const line = ancestry(target);
+      if (document.getAnimations().some((running) => running.playState === "running" && line.includes(running.effect?.target))) {
+        const before = JSON.stringify(target.getBoundingClientRect());
+        await frame();
+        await frame();
+        const ending = document.getAnimations().some(({ effect }) => line.includes(effect?.target) && effect.getComputedTiming().endTime < Infinity);
+        if (ending && before !== JSON.stringify(target.getBoundingClientRect())) return problem("moving");
+      }
+      const [first] = points(target);
+      const point = clear();
+      if (!point) return first ? problem("covered", cover(target, ...first)) : problem("outside");
+      if (guarded) arm(target);
+      return { x: point[0], y: point[1], self: describe(self) };
+    },
+    // A point in this frame element's document, as a point in its own.
+    origin(x, y) {
+      const rect = self.getBoundingClientRect();
+      const style = getComputedStyle(self);
+      const scale = rect.width / self.offsetWidth;
+      return {
+        x: rect.left + (self.clientLeft + parseFloat(style.paddingLeft) + x) * scale,
+        y: rect.top + (self.clientTop + parseFloat(style.paddingTop) + y) * scale,
+      };
+    },
+    through(x, y) {
+      const point = methods.origin(x, y);
+      const by = cover(self, point.x, point.y);
+      return by ? { obstacle: "covered", by: describe(by) } : point;
+    },
+    verdict() {
+      const guard = globalThis[GUARD];
+      guard?.stop();
+      // No press was seen if the page's own listener came first and stopped it; the pointer is then on the element.
+      const landed = !guard || guard.missed === null || (guard.missed === undefined && (!self.isConnected || face().matches(":hover")));
+      return landed ? null : { obstacle: self.isConnected ? "moving" : "detached", self: describe(self) };
+    },
+    centre() {
+      self.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+      const { x, y, width, height } = self.getBoundingClientRect();
+      return [x + width / 2, y + height / 2];
+    },
+    async scrollTo() {
+      boxOf(face()).scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+      await frame();
+    },
+    scrollBy(across, down, pixels) {
+      const [left, top] = [self.scrollLeft, self.scrollTop];
+      const step = pixels ?? Math.round((down ? Math.min(self.clientHeight, innerHeight) : self.clientWidth) * 0.85);
+      self.scrollBy({ left: across * step, top: down * step, behavior: "instant" });
+      const moved = Math.round(Math.abs(self.scrollLeft - left + self.scrollTop - top));
+      return frame().then(() => ({ moved_px: moved, x: Math.round(self.scrollLeft), y: Math.round(self.scrollTop), height_px: self.scrollHeight }));
+    },
+    control: () => control(self),
+    kind() {
+      const typed = self.matches("textarea, input:not([type=checkbox], [type=radio], [type=file], [type=submit], [type=button], [type=reset], [type=image])");
+      const picked = typed && /^(?:date|time|datetime-local|month|week|color|range)$/.test(self.type);
+      const kind = picked ? "picked" : typed || self.isContentEditable || self.editContext ? "text" : self.matches("input") ? self.type : self.localName;
+      return { kind, self: describe(self), readOnly: !!self.readOnly, secret: self.type === "password", multiple: !!self.multiple, rich: !self.matches(FIELDS) };
+    },
+    focus(selection) {
+      const field = self.isContentEditable ? editingHost(self) : self;
+      const had = focused(field);
+      field.focus();
+      if (selection === "all" && self.select) self.select();
+      else if (selection && self.isContentEditable && (selection === "all" || !had)) {
+        getSelection().selectAllChildren(self);
+        if (selection === "end") getSelection().collapseToEnd();
+      }
+      return { focused: focused(field), had };
+    },
+    setValue(text) {
+      // Through the prototype, or React would take the new value for the one that it already knows.
+      Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(self, text);
+      announce(self);
+    },
+    choose(wanted) {
+      const options = [...self.options];
+      const tidy = (text) => text.replace(/\s+/g, " ").trim().toLowerCase();
+      const find = (choice) => options.find(({ value }) => value === choice) ?? options.find(({ label }) => tidy(label) === tidy(choice));
+      const chosen = wanted.map(find);
+      if (chosen.includes(undefined)) return { missing: wanted[chosen.indexOf(undefined)], labels: options.map(({ label }) => label) };
+      if (chosen.some((option) => option.matches(":disabled"))) return { obstacle: "disabled", self: "that option" };
+      self.focus();
+      options.forEach((option) => (option.selected = chosen.includes(option)));
+      announce(self);
+      return { values: chosen.map(({ value }) => value) };
+    },
+    checked() {
+      const field = control(self);
+      const said = field.getAttribute("aria-checked") ?? field.getAttribute("aria-pressed");
+      return field.matches("input:is([type=checkbox], [type=radio])") ? field.checked : said === null ? null : said === "true";
+    },
+    value() {
+      const field = control(self);
+      if (field.localName === "select" && field.multiple) return [...field.selectedOptions].map(({ value }) => value);
+      return field.isContentEditable ? field.innerText.replace(/\n$/, "") : (field.value ?? null);
+    },
+    text: () => self.innerText ?? self.textContent,
+    html: () => self.innerHTML,
+    attr: (name) => self.getAttribute(name),
+    box() {
+      const { x, y, width, height } = boxOf(self).getBoundingClientRect();
+      return { x, y, width, height };
+    },
+    visible: () => visible(face()),
+    enabled: () => !disabled(self),
+    connected: () => self.isConnected,
+    opensList: () => !!self.closest("[role=combobox], [role=listbox], [aria-haspopup]"),
+    listIsOpen: () => !!self.closest("[role=listbox], [aria-expanded=true]"),
+    describe: () => describe(self),
+  };
+  return methods[method](...parameters);
+});

@@ -1,0 +1,22 @@
+// The best matches in this frame, as an array with their `rank`.
+(function locate([by, value]) {
+  const all = (selector) => globalThis.__afhttp?.matches(selector) ?? [...document.querySelectorAll(selector)];
+  const tidy = (text) => text.replace(/\s+/g, " ").trim();
+  const wanted = tidy(value);
+  const closeness = (text) => (text === wanted ? 3 : text.toLowerCase() === wanted.toLowerCase() ? 2 : +text.toLowerCase().includes(wanted.toLowerCase()));
+  const seen = (element) => innerWidth > 0 && element.checkVisibility({ visibilityProperty: true });
+  let scored;
+  if (by === "all") return Object.assign(all(value), { rank: 1 });
+  if (by === "css") scored = all(value).map((element) => [element, 1]);
+  else if (by === "testid") scored = all("[data-testid]").map((element) => [element, +(element.dataset.testid === value)]);
+  else if (by === "placeholder") scored = all("[placeholder]").map((element) => [element, closeness(tidy(element.getAttribute("placeholder")))]);
+  else {
+    const textOf = (element) => (element.matches("input:is([type=submit], [type=button])") ? element.value : element.textContent);
+    const holders = all("body, :not(html, head, head *, script, style, noscript, option)").filter((element) => closeness(tidy(textOf(element))));
+    const outer = new Set(holders.map((element) => element.parentElement));
+    scored = holders.filter((element) => !outer.has(element)).map((element) => [element, closeness(tidy(textOf(element)))]);
+  }
+  scored = scored.filter(([, score]) => score).map(([element, score]) => [element, score + (seen(element) ? 10 : 0)]);
+  const rank = scored.reduce((most, [, score]) => Math.max(most, score), 0);
+  return Object.assign(scored.filter(([, score]) => score === rank).map(([element]) => element), { rank });
+});

@@ -1,0 +1,96 @@
+"""Doing something to a page: the action, then the wait for what it started, then an account of what happened."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable
+from typing import Any
+
+from afhttp.browser import captures
+from afhttp.browser.tab import Tab
+from afhttp.browser.waiting import Waiter
+from afhttp.protocol.errors import AfhttpError
+from afhttp.runtime.reporting import report_readiness
+from afhttp.runtime.run import Run
+
+Account = dict[str, Any]
+_POPUP_PATIENCE_S = 1.0
+
+
+def unresponsive() -> AfhttpError:
+    return AfhttpError("page_unresponsive", "a script is keeping the page's main thread busy")
+
+
+async def act(run: Run, page: Waiter, action: Awaitable[Account | None]) -> Account:
+    tab, started = page.tab, time.monotonic()
+    commits, url, downloads = tab.frames.commits, tab.frames.main.url, len(tab.downloads)
+    tab.popups, tab.popups_expected = [], 0
+    page.stir(acted=True)
+    account: Account = {}
+
+    async def perform() -> None:
+        account.update(await action or {})
+        run.awaiting("the page to settle")
+        await _settle(run, page)
+        if popup := await _popup(run, tab):
+            account["opened_tab"] = run.tabs.name_of(popup.tab)
+            run.tabs.activate(popup)
+            await popup.tab.dialogs.unless_opened(_settle(run, popup))
+        await tab.until(lambda: tab.closed or all(file.state != "inProgress" for file in tab.downloads))
+
+    await tab.dialogs.unless_opened(perform())
+    if tab.closed and (remaining := run.tabs.active):  # A sign-in popup, say, which has told its opener the news.
+        account["closed_tab"] = True
+        remaining.stir(acted=True, since=started)
+        await remaining.tab.dialogs.unless_opened(_settle(run, remaining))
+    shown = run.tabs.active or page
+    if shown.tab.dialogs.current:
+        account["dialog"] = shown.tab.dialogs.current
+    else:
+        report_readiness(run, shown, since=started)
+    finished = [file for file in tab.downloads[0 if page.lasting else downloads :] if file.state != "inProgress"]
+    try:
+        saved = [(await run.keep_download(captures.downloaded(tab, file))).body for file in finished]
+        account |= {"download_files": saved} if saved[1:] else {}
+    finally:
+        for file in finished if page.lasting else ():
+            tab.downloads.remove(file)
+            file.path.unlink(missing_ok=True)
+    if shown is not page or (commits, url) != (tab.frames.commits, tab.frames.main.url):
+        account |= {"navigated": True} | await whereabouts(run, shown.tab)
+    return account
+
+
+async def _settle(run: Run, page: Waiter) -> None:
+    try:
+        await page.settle(run.deadline.last_call)
+    except AfhttpError:
+        if not page.tab.closed:
+            raise
+    else:
+        if page.timed_out and page.tab.frames.main.leaving_since is None and not await page.tab.responds():
+            raise unresponsive()
+
+
+async def _popup(run: Run, tab: Tab) -> Waiter | None:
+    """The last tab that the action opened, once it has something to show."""
+    with contextlib.suppress(TimeoutError, AfhttpError):
+        async with asyncio.timeout(_POPUP_PATIENCE_S):
+            await tab.until(lambda: len(tab.popups) >= tab.popups_expected)
+    for popup in reversed(tab.popups):
+        with contextlib.suppress(TimeoutError, AfhttpError):  # It closes if it turns out to be a download.
+            async with asyncio.timeout(run.deadline.last_call - time.monotonic()):
+                await popup.arrival()
+        if name := run.tabs.name_of(popup):
+            return run.tabs.pages[name]
+    return None
+
+
+async def whereabouts(run: Run, tab: Tab) -> Account:
+    """Asked of the browser and not of the page, which may be held up by a dialog."""
+    request = tab.main_request
+    return {
+        "url": run.redactor.url(tab.frames.main.url)[:2000],
+        "title": run.redactor.url((await tab.title())[:300]),
+        "status": request.status if request else None,
+    }

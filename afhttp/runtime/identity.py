@@ -1,0 +1,180 @@
+"""Whose cookies a call uses.
+
+Up to three places hold them: this object, a browser context, and a file. `sync` brings them together by changes and
+never by overwriting, so a deletion travels like any other change, and parallel callers do not undo each other.
+"""
+
+import asyncio
+import contextlib
+from dataclasses import replace
+
+from afhttp.browser import scripting
+from afhttp.browser.browser import Browser
+from afhttp.browser.connection import Params
+from afhttp.browser.context import Context
+from afhttp.browser.launch import LaunchOptions
+from afhttp.browser.tab import Tab
+from afhttp.profiles.cookies import Cookie, CookieJar
+from afhttp.profiles.folders import Profile
+from afhttp.profiles.state import Area, State, StateFile, changes_between
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.traffic import Response
+from afhttp.runtime.pool import BrowserPool
+
+_WATCH_S = 1.0  # A page can set a cookie at any time, and the browser does not say when it has.
+
+
+class Identity:
+    def __init__(
+        self,
+        pool: BrowserPool,
+        file: StateFile | None = None,
+        profile: Profile | None = None,
+        areas: tuple[Area, ...] = (),
+    ) -> None:
+        """areas: the kinds of web storage that the file keeps."""
+        self.profile = profile
+        self.lasting = file is not None
+        """Whether anything will read it after the call in hand."""
+        self.on_disk = file is not None
+        self.users = 0
+        self.state = file.read() if file else State()
+        self._pool = pool
+        self._file = file
+        self._areas = areas
+        self._unsaved = State()
+        self._open: tuple[Browser, Context, LaunchOptions] | None = None
+        self._syncing = asyncio.Lock()
+        self._opening = asyncio.Lock()
+        self._watcher: asyncio.Task[None] | None = None
+
+    @property
+    def context(self) -> Context | None:
+        return self._open[1] if self._open and self._open[0].alive else None
+
+    async def cookies(self) -> list[Cookie]:
+        if self.lasting:
+            await self.sync()
+        return list(CookieJar(self.state.live_cookies))
+
+    async def sync(self, changes: State | None = None) -> None:
+        """Take in what the browser and the file have changed, and give them both `changes`."""
+        async with self._syncing:
+            known, context, changes = self.state.live_cookies, self.context, changes or State()
+            browsers, files = State(), State()
+            if context and self.lasting:
+                with contextlib.suppress(AfhttpError):  # A browser that has just died takes nothing with it.
+                    browsers = changes_between(known, map(Cookie.from_cdp, await context.cookies()))
+            if self._file:
+                files = changes_between(known, self._file.read().live_cookies)
+                storage, self._unsaved.storage = self._unsaved.storage, {}
+                kept = {key: items for key, items in (storage | changes.storage).items() if key[1] in self._areas}
+                if ours := State(browsers.cookies | changes.cookies, kept, self._unsaved.user_agent):
+                    await asyncio.to_thread(self._file.merge, ours)
+                    self._unsaved.user_agent = None
+            news = {
+                key: cookie for key, cookie in files.cookies.items() if key not in browsers.cookies
+            } | changes.cookies
+            if context and news:
+                old = self.state.cookies | browsers.cookies
+                gone = [replace(cookie, expires=1) for key in news if not news[key] and (cookie := old.get(key))]
+                await context.set_cookies([cookie.to_cdp() for cookie in (*gone, *filter(None, news.values()))])
+            self.state.apply(State(browsers.cookies | news, changes.storage))
+
+    async def load(self, state: State) -> None:
+        await self.sync(state)
+        if self.context:
+            await self._seed_local_storage(self.context, state)
+
+    async def context_for(self, launch: LaunchOptions) -> Context:
+        launch = replace(launch, user_data_dir=self.profile.path / "browser") if self.profile else launch
+        async with self._opening:
+            if self._open and (self._open[2] != launch or not self.context):
+                if self.context and self.users > 1:
+                    raise AfhttpError(
+                        "option_conflict", "this identity is in use, in a browser with other launch options"
+                    )
+                await self._close_context()
+            if self._open is None:
+                browser = self._pool.browser_for(launch)
+                context = await browser.take_context()
+                try:
+                    await self._furnish(browser, context)
+                except BaseException:
+                    browser.dispose(context)
+                    raise
+                self._open = browser, context, launch
+                self._watcher = asyncio.create_task(self._watch()) if self._file else None
+            return self._open[1]
+
+    async def _furnish(self, browser: Browser, context: Context) -> None:
+        if (
+            self.profile
+        ):  # The jar is the truth: it also has the session cookies, and what the HTTP path has done since.
+            await context.clear_cookies()
+        else:
+            await self._seed_local_storage(context, self.state)
+        if cookies := await self.cookies():
+            await context.set_cookies([cookie.to_cdp() for cookie in cookies])
+        if self.lasting and self.state.user_agent != browser.user_agent:
+            self.state.user_agent = self._unsaved.user_agent = browser.user_agent
+
+    async def _seed_local_storage(self, context: Context, state: State) -> None:
+        """Storage is written from a document of its origin, so each gets an empty one that no server hears of."""
+        if origins := {origin: items for (origin, area), items in state.storage.items() if area == "localStorage"}:
+            tab = await context.new_tab()
+            try:
+                tab.session.post("Network.setBypassServiceWorker", bypass=True)
+                for origin, items in origins.items():
+                    with contextlib.suppress(AfhttpError):
+                        await tab.navigate(
+                            Response(f"{origin}/", 200, {"content-type": "text/html"}, b"<link rel=icon href=data:,>")
+                        )
+                        await tab.evaluate(scripting.call("web_storage", "localStorage", "replace", None, items))
+            finally:
+                context.close_tab(tab)
+
+    def follow(self, tab: Tab) -> None:
+        """Keep a copy of web storage as the tab changes it. That also catches an origin that it only passes through."""
+
+        def stored(change: str, params: Params) -> None:
+            place = params["storageId"]
+            area: Area = "localStorage" if place["isLocalStorage"] else "sessionStorage"
+            origin = place.get("storageKey", "").removesuffix("/")
+            if "^" in origin or not origin.startswith("http"):
+                return  # `^` marks a third party's partition, which the format has no place for.
+            items = self._unsaved.storage[origin, area] = dict(self.state.storage.get((origin, area), {}))
+            if change == "ItemsCleared":
+                items.clear()
+            elif change == "ItemRemoved":
+                items.pop(params["key"], None)
+            else:
+                items[params["key"]] = params["newValue"]
+            self.state.storage[origin, area] = items
+
+        if self.lasting:
+            tab.on_storage = stored
+            tab.apply("DOMStorage.enable")
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(_WATCH_S)
+            with contextlib.suppress(AfhttpError, OSError):  # The next command's own sync reports it.
+                await asyncio.shield(self.sync())
+
+    async def _close_context(self) -> None:
+        if self._watcher:
+            self._watcher.cancel()
+        opened, self._open = self._open, None
+        if opened:
+            browser, context, launch = opened
+            browser.dispose(context)
+            if launch.user_data_dir or (launch.headed and not browser.users):
+                await self._pool.retire(browser)
+
+    async def close(self) -> None:
+        try:
+            if self._file and self._open:
+                await self.sync()
+        finally:
+            await self._close_context()

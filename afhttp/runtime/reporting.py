@@ -1,0 +1,78 @@
+"""What a wait amounted to, as warnings and as the trace."""
+
+from collections.abc import Iterable
+
+from afhttp.browser.network import Traffic
+from afhttp.browser.pending import DATA_TYPES
+from afhttp.browser.waiting import Waiter
+from afhttp.protocol.results import ReadinessTrace
+from afhttp.protocol.trackers import is_tracker
+from afhttp.runtime.run import Run
+
+
+def _let_down(traffic: Traffic) -> bool:
+    failed = (traffic.status or 0) >= 400 or (traffic.state == "failed" and not traffic.canceled)
+    return failed and traffic.resource_type in ("Script", *DATA_TYPES) and not is_tracker(traffic.url)
+
+
+def _brief(run: Run, labels: Iterable[str]) -> list[str]:
+    """The first two of each kind, and a count of the rest: an app may load a hundred scripts."""
+    kinds: dict[str, list[str]] = {}
+    for label in labels:
+        kinds.setdefault(
+            label.split()[0] if label.startswith(("timer", "interval")) or label[0].isupper() else label, []
+        ).append(label)
+    return [
+        run.redactor.url(label)
+        for kind, same in kinds.items()
+        for label in (same if len(same) <= 3 else [*same[:2], f"{len(same) - 2} more of kind {kind}"])
+    ]
+
+
+def report_readiness(run: Run, page: Waiter, feed_cut: bool = False, since: float = 0) -> None:
+    """since: requests from before this time are no news."""
+    tab, trace, verdict = page.tab, run.trace, page.verdict
+    doubt = verdict.doubt if verdict and tab.has_document and not feed_cut else None
+    if page.timed_out and not feed_cut and not run.options.wait.selector:
+        awaited = ", ".join(verdict.blocking[:3]) if verdict and verdict.blocking else f"--wait {trace.wait_mode}"
+        doubt = f"time ran out while waiting for {awaited}"
+    if doubt:
+        run.warn("readiness_timeout", doubt)
+    trace.capture_reason = "readiness_timeout" if doubt or page.timed_out else "wait_satisfied"
+    if trace.capture_reason == "readiness_timeout":
+        trace.wait_satisfied_by = None
+
+    still_open = [
+        traffic for traffic in tab.network.open.values() if traffic.started >= since and not is_tracker(traffic.url)
+    ]
+    if data := [traffic for traffic in still_open if traffic.resource_type in DATA_TYPES]:
+        detail = f"{len(data)} XHR, fetch or event stream request(s) still open, such as {data[0].url[:200]}"
+        run.warn("pending_xhr_at_capture", detail, "network", data[0].request_id)
+    # Pictures are not waited for when no artifact shows them, and then their absence is no news.
+    unheeded = ("WebSocket",) if page.expectations.with_assets else ("WebSocket", "Image", "Font", "Media")
+    pending = [traffic for traffic in still_open if traffic.resource_type not in unheeded]
+    if pending and not page.lasting:
+        run.warn("network_not_idle", f"{len(pending)} request(s) still open at capture", "network")
+    if (
+        verdict
+        and verdict.state != "content"
+        and not page.lasting
+        and (failed := next(filter(_let_down, tab.network.exchanges), None))
+    ):
+        run.warn(
+            "request_failed",
+            f"{failed.url[:200]} failed with {failed.status or failed.error_text}",
+            "network",
+            failed.request_id,
+        )
+    if verdict:
+        trace.network_quiet = not pending
+        trace.dom_stable = trace.text_stable = not doubt
+        waited_for, ignored = (_brief(run, labels) for labels in (page.waited_for, verdict.ignored))
+        trace.readiness = ReadinessTrace(page_state=verdict.state, waited_for=waited_for, ignored=ignored)
+    if tab.dialogs.dismissed:
+        run.warn("dialog_dismissed", f"the page opened {'; '.join(tab.dialogs.dismissed)}")
+    if refused := list(tab.interceptor.refused.values()):
+        run.warn("request_blocked", f"{len(refused)} request(s) refused: {refused[0].message}", "network")
+        if page.lasting:
+            tab.interceptor.refused.clear()

@@ -1,0 +1,74 @@
+"""From a command's target to the one element that it means."""
+
+import asyncio
+import time
+
+from afhttp.browser import elements
+from afhttp.browser.elements import Handle
+from afhttp.browser.pointer import Aim
+from afhttp.browser.tab import Tab
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.targets import Locator, parse_target
+from afhttp.runtime.observation import Element, page_elements
+from afhttp.runtime.run import Run
+
+APPEAR_PATIENCE_S = 1.0
+OBSTACLE_PATIENCE_S = 3.0
+_LISTED = 3
+
+
+def patience(run: Run, seconds: float) -> float:
+    """The page has settled, so waiting long would only delay the error. A caller who set a timeout gets all of it."""
+    insists = "timeout_ms" in run.options.model_fields_set
+    return run.deadline.last_call if insists else min(run.deadline.last_call, time.monotonic() + seconds)
+
+
+def best_named(candidates: list[Element], name: str | None) -> list[Element]:
+    if name is None:
+        return candidates
+    wanted, names = " ".join(name.split()), [" ".join(element.label.split()) for element in candidates]
+    for fits in (wanted.__eq__, lambda it: it.lower() == wanted.lower(), lambda it: wanted.lower() in it.lower()):
+        if found := [element for element, known in zip(candidates, names, strict=True) if fits(known)]:
+            return found
+    return []
+
+
+async def matches(run: Run, tab: Tab, locator: Locator, limit: int = _LISTED) -> tuple[list[Handle], int]:
+    """The first of the best matches, and how many there are."""
+    if locator.by == "ref":
+        return [await elements.by_ref(tab, locator.value)], 1
+    if locator.by not in ("role", "label"):
+        return await elements.by_locator(tab, locator, limit)
+    known = list((await page_elements(run, tab))[1].values())
+    if locator.by == "role":
+        role = {"img": "image"}.get(locator.value, locator.value)
+        found = best_named([element for element in known if element.role == role], locator.name)
+    else:
+        fields = [
+            element
+            for element in known
+            if element.node.tag in ("input", "select", "textarea") or {"fill", "check"} & {*element.actions}
+        ]
+        found = best_named(fields, locator.value) or best_named(
+            [element for element in known if element.actions], locator.value
+        )
+    return [await elements.by_ref(tab, element.ref) for element in found[:limit]], len(found)
+
+
+async def find(run: Run, tab: Tab, target: str, give_up_at: float | None = None) -> Handle:
+    locator, give_up_at = parse_target(target), give_up_at or patience(run, APPEAR_PATIENCE_S)
+    run.awaiting(f"a match for {target}")
+    while not (found := await matches(run, tab, locator))[1]:
+        if time.monotonic() > give_up_at:
+            raise AfhttpError("selector_unmatched", f"nothing matches {target}")
+        await asyncio.sleep(0.05)
+    handles, count = found
+    if count > 1:
+        named = [f"@{tab.refs.of(h.frame, await h.backend_id())} {await h.call('describe')}" for h in handles]
+        raise AfhttpError("selector_ambiguous", f"{count} elements match {target}, such as {', '.join(named)}")
+    run.awaiting("the page to take the input")
+    return handles[0]
+
+
+async def aim_at(run: Run, tab: Tab, target: str, enabled: bool = True) -> Aim:
+    return Aim(await find(run, tab, target), patience(run, OBSTACLE_PATIENCE_S), enabled)

@@ -1,0 +1,246 @@
+"""Runs one session command: in its turn, as a plan whose page is given."""
+
+import asyncio
+import re
+from pathlib import Path
+from typing import Any
+
+from afhttp.browser.elements import GROUP
+from afhttp.browser.waiting import Waiter
+from afhttp.engine import catalogue
+from afhttp.engine.compiler import Step, compile_plan
+from afhttp.engine.deadline import Deadline
+from afhttp.engine.executor import Execution
+from afhttp.protocol import commands
+from afhttp.protocol.caller import Caller
+from afhttp.protocol.commands import SESSION_COMMANDS, SessionCommand
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.options import CallOptions, FetchOptions, Options, SessionOptions
+from afhttp.protocol.results import CommandResult, FetchResult, FetchWarning
+from afhttp.protocol.targets import Locator
+from afhttp.protocol.urls import BLANK
+from afhttp.runtime.acting import unresponsive
+from afhttp.runtime.identities import OwnedByDaemon
+from afhttp.runtime.run import Run
+from afhttp.sdk.core import OWNER_ROUNDS, Core, classified, deadline_for, stubborn_owner
+from afhttp.sdk.live_session import LiveSession
+from afhttp.sdk.outcome import conclude, conclude_command
+from afhttp.sdk.planning import Job, plan_fetch
+from afhttp.sdk.remote import DaemonLink
+
+_PAST_A_DIALOG = ("dialog", "tab", "cookies", "state", "network requests", "network route", "network unroute")
+_PAST_A_FAILED_PAGE = (
+    "open",
+    "back",
+    "forward",
+    "reload",
+    "set",
+    "console",
+    "errors",
+    "network request",
+    "network har",
+)
+_HEADING = re.compile(r"^(`{3,})(?s:.*?)^\1$|^(#{1,6} .*)", re.M)
+
+
+def split_options(name: str, given: dict[str, Any]) -> tuple[Options, SessionOptions]:
+    """A command's own arguments and the session's options, from one flat set."""
+    if name not in SESSION_COMMANDS:
+        raise AfhttpError("invalid_argument", "there is no such command", "docs/sessions.md lists them.")
+    own = SESSION_COMMANDS[name].arguments
+    arguments = own.parse({key: value for key, value in given.items() if key in own.model_fields})
+    return arguments, SessionOptions.parse({key: value for key, value in given.items() if key not in own.model_fields})
+
+
+async def run_command(
+    core: Core, session: LiveSession, name: str, arguments: Options, options: SessionOptions, caller: Caller
+) -> CommandResult:
+    for _ in range(OWNER_ROUNDS):
+        if session.host:
+            return await _forward(session, session.host, name, arguments, options, caller)
+        try:
+            with classified(session.redactor):
+                return await _Command(core, session, SESSION_COMMANDS[name], arguments, options, caller).run()
+        except OwnedByDaemon as owner:
+            session.host = await DaemonLink.to_owner(owner)
+    raise stubborn_owner()
+
+
+async def _forward(session: LiveSession, host: DaemonLink, name: str, *options: Any) -> CommandResult:
+    *parts, caller = options
+    try:
+        return await host.command(name, *parts, caller=caller, guest=session.name)
+    except AfhttpError as error:
+        if error.code != "daemon_unavailable":
+            raise
+        session.host, session.lost = None, f"session {host.session}, whose daemon had its profile, has ended"
+        raise AfhttpError("session_lost", f"session {session.name} lost its pages: {session.lost}") from None
+
+
+def _spelled_out(find: commands.Find) -> tuple[str, Options]:
+    """`find` is another command, with a locator for its target."""
+    given: dict[str, Any] = {"target": str(Locator(find.by, find.value, find.name))}
+    given |= {} if find.text is None else {"choices" if find.action == "select" else "text": find.text}
+    name, given = ("get", given | {"what": "text"}) if find.action == "text" else (find.action, given)
+    return name, SESSION_COMMANDS[name].arguments.parse(given)
+
+
+class _Command:
+    def __init__(
+        self,
+        core: Core,
+        session: LiveSession,
+        spec: SessionCommand,
+        arguments: Options,
+        options: SessionOptions,
+        caller: Caller,
+    ) -> None:
+        self.code = spec.name.split()[0]
+        if isinstance(arguments, commands.Find):
+            name, arguments = _spelled_out(arguments)
+            spec = SESSION_COMMANDS[name]
+        self.core, self.session, self.spec, self.arguments = core, session, spec, arguments
+        self.options, self.caller = options, caller
+        self.deadline: Deadline = deadline_for(options, caller)
+
+    async def run(self) -> CommandResult:
+        session = self.session
+        self.options, self.caller = await session.join(self.options, self.caller)
+        if isinstance(self.arguments, commands.Read) and self.arguments.url:
+            return self._reading(await self.core.fetch(self._fetch_options(self.arguments.url), self.caller, session))
+        if self.spec.name == "dialog":
+            return await self._in_turn()
+        task = asyncio.create_task(self._queued())
+        session.commands.add(task)
+        try:
+            return await task
+        except asyncio.CancelledError:
+            if (own := asyncio.current_task()) and own.cancelling():
+                raise
+            raise AfhttpError("session_lost", f"session {session.name} was closed during this command") from None
+        finally:
+            session.commands.discard(task)
+
+    async def _queued(self) -> CommandResult:
+        try:
+            await asyncio.wait_for(self.session.queue.acquire(), self.deadline.remaining)
+        except TimeoutError:
+            raise AfhttpError("navigation_timeout", "time ran out behind the session's earlier commands") from None
+        try:
+            return await self._in_turn()
+        finally:
+            self.session.queue.release()
+
+    def _fetch_options(self, url: str) -> FetchOptions:
+        given = {name: value for name, value in self.options.given().items() if name in CallOptions.model_fields}
+        if isinstance(self.arguments, commands.Read):
+            given |= {"want": ("content",), "main": self.arguments.main, "selector": self.arguments.selector}
+        elif isinstance(self.arguments, commands.Capture):
+            given["want"] = self.arguments.want
+        return FetchOptions.parse(given | {"url": url})
+
+    def _page(self) -> Waiter | None:
+        session, name = self.session, self.spec.name
+        session.check_browser()
+        page = session.tabs.active
+        if page and page.tab.session.ended and name == "open":  # A crashed tab takes no commands, so it is replaced.
+            session.tabs.close(page)
+            session.lost = "its page's process crashed"
+            return None
+        if page is None and self.spec.needs_page:
+            if session.lost:
+                raise AfhttpError("session_lost", f"session {session.name} lost its pages: {session.lost}")
+            raise AfhttpError("no_page", f"session {session.name} has no page open")
+        if page and page.tab.session.ended and self.spec.needs_page:
+            raise AfhttpError("tab_crashed", "the page's process crashed", "Run `afhttp open URL`.")
+        if page and name not in _PAST_A_DIALOG:
+            page.tab.dialogs.refuse()
+        return page
+
+    async def _job(self) -> Job:
+        options, known = self._fetch_options(BLANK), catalogue.installed()
+        if self.spec.name in ("read", "capture"):
+            return await plan_fetch(options, self.caller, known, self.session.redactor, page_is_given=True)
+        plan = compile_plan(known, (Step(self.spec.stage, self.spec.stage),), (), ("page",))
+        return Job(options, plan, {self.spec.stage: self.arguments}, {}, frozenset(), needs_browser=True)
+
+    async def _in_turn(self) -> CommandResult:
+        session, page, job = self.session, self._page(), await self._job()
+        lost = session.lost
+        async with self.core.running(job, self.caller, self.deadline, session.redactor, session.tabs) as run:
+            run.page, run.max_output = page, self.options.max_output
+            run.trace.render_decision, run.trace.render_used = "browser", True
+            execution = Execution(job.plan, run, job.stage_options, page=page)
+            try:
+                await self._execute(run, execution)
+            finally:
+                if session.is_open:
+                    for frame in page.tab.frames.by_id.values() if page and self.spec.name != "dialog" else ():
+                        frame.session.post("Runtime.releaseObjectGroup", objectGroup=GROUP)
+                    session.mark()
+            if session.tabs.identity.on_disk:
+                await session.tabs.identity.sync()
+            result = self._conclude(run, job, execution)
+        if lost and not session.lost:
+            result.warnings.append(
+                FetchWarning(artifact="content", code="session_lost", detail=f"the earlier pages are gone: {lost}")
+            )
+        return result
+
+    async def _execute(self, run: Run, execution: Execution) -> None:
+        page, name = run.page, self.spec.name
+        if page is None or name in _PAST_A_DIALOG:
+            await execution.run()
+            return
+
+        async def catching_up() -> None:
+            if name not in _PAST_A_FAILED_PAGE:
+                if page.settled_version != page.tab.frames.version:  # It has moved on by itself.
+                    await page.settle(self.deadline.last_call)
+                page.tab.check()
+            run.outbound.shown_url = run.redactor.url(page.tab.frames.main.url)
+
+        await page.tab.dialogs.unless_opened(catching_up())
+        page.tab.dialogs.refuse()
+        step = execution.plan.steps.get(self.spec.stage)
+        if step and step.stage.changes_page and name != "wait":
+            await execution.run()  # An action answers for the dialogs that it opens.
+        else:
+            await page.tab.dialogs.unless_opened(execution.run())
+            page.tab.dialogs.refuse()
+        late = any(attempt.status == "timeout" for attempt in execution.attempts.values())
+        if late and page.tab.frames.main.leaving_since is not None:
+            page.tab.session.post("Page.stopLoading")  # Or every later command would wait behind it too.
+        elif late:
+            page.tab.dialogs.refuse()
+            if not await page.tab.responds():
+                raise unresponsive()
+
+    def _conclude(self, run: Run, job: Job, execution: Execution) -> CommandResult:
+        if self.spec.name not in ("read", "capture"):
+            return conclude_command(run, execution, self.code, self.spec.stage)
+        captured = conclude(run, job, execution)
+        if self.spec.name == "read":
+            return self._reading(captured)
+        fields = {name: value for name, value in captured if name not in ("code", "trace", "request_url")}
+        return CommandResult(code="capture", trace=captured.trace.brief(), **fields)
+
+    def _reading(self, fetched: FetchResult) -> CommandResult:
+        assert isinstance(self.arguments, commands.Read)
+        fields = {
+            name: getattr(fetched, name) for name in ("status", "title", "page_kind", "download_file", "warnings")
+        }
+        if fetched.content_file:
+            fields |= _page_of(fetched.content, fetched.content_file, self.arguments, self.options.max_output)
+        return CommandResult(code="read", url=fetched.final_url, trace=fetched.trace.brief(), **fields)
+
+
+def _page_of(content: str, file: Path, arguments: commands.Read, limit: int) -> dict[str, Any]:
+    if arguments.outline:
+        content = "\n".join(f"{match[2]} [offset={match.start()}]" for match in _HEADING.finditer(content) if match[2])
+    start, end = arguments.offset, arguments.offset + limit
+    if end >= len(content):
+        return {"content": content[start:]}
+    end = cut + 1 if (cut := content.rfind("\n", start, end)) > start + limit // 2 else end
+    more = {"truncated": True, "next_offset": end, "total_chars": len(content), "content_file": file}
+    return {"content": content[start:end], **more}

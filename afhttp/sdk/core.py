@@ -1,0 +1,179 @@
+"""The engine, held warm: the browsers, the identities and the sessions of one process, and the runs that use them."""
+
+import contextlib
+from collections.abc import AsyncIterator, Iterator
+
+from afhttp import addresses
+from afhttp.content.markup import check_selector
+from afhttp.engine import catalogue
+from afhttp.engine.deadline import Deadline
+from afhttp.engine.executor import Execution
+from afhttp.profiles.state import State
+from afhttp.protocol import urls
+from afhttp.protocol.caller import Caller
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.options import CallOptions, FetchOptions
+from afhttp.protocol.redaction import Redactor
+from afhttp.protocol.results import FetchResult, FetchWarning, Trace
+from afhttp.runtime import outbound
+from afhttp.runtime.folder import ArtifactFolder, default_root
+from afhttp.runtime.identities import Identities, OwnedByDaemon
+from afhttp.runtime.pool import BrowserPool
+from afhttp.runtime.run import Run
+from afhttp.runtime.tabs import TabSet
+from afhttp.runtime.workers import Workers
+from afhttp.sdk.live_session import LiveSession
+from afhttp.sdk.outcome import conclude
+from afhttp.sdk.planning import Job, plan_fetch
+from afhttp.sdk.remote import DaemonLink
+
+OWNER_ROUNDS = 200
+"""Tries at a profile whose daemon is shutting down, a twentieth of a second apart."""
+_SENSITIVE = {"no_network_redact": "network_redact_off", "capture_ws": "capture_ws", "capture_sse": "capture_sse"}
+
+
+def stubborn_owner() -> AfhttpError:
+    return AfhttpError("profile_locked", "the profile belongs to a daemon that takes no calls")
+
+
+def deadline_for(options: CallOptions, caller: Caller) -> Deadline:
+    usual = None if "timeout_ms" in options.model_fields_set else caller.milliseconds("AFHTTP_DEFAULT_TIMEOUT")
+    return Deadline(usual or options.timeout_ms)
+
+
+@contextlib.contextmanager
+def classified(redactor: Redactor) -> Iterator[None]:
+    """Whatever goes wrong around a run leaves as an `AfhttpError`, redacted."""
+    try:
+        yield
+    except OwnedByDaemon:
+        raise
+    except Exception as raised:
+        error = AfhttpError.from_exception(raised)
+        error.message = redactor.text(error.message)
+        error.args = (error.code, error.message, error.hint)
+        raise error from None
+
+
+class Core:
+    def __init__(self, keep_spares: bool = True, home: tuple[str, str] | None = None) -> None:
+        """home: the socket folder and the session of the daemon that this is, if it is one."""
+        self.home = home
+        self.pool = BrowserPool(keep_spares)
+        self.workers = Workers()
+        self.identities = Identities(self.pool, {"socket_folder": home[0], "session": home[1]} if home else {})
+        self.sessions: dict[str, LiveSession] = {}
+
+    def session(self, name: str) -> LiveSession:
+        if name not in self.sessions:
+            self.sessions[name] = LiveSession(name, self.identities, self.home[0] if self.home else None)
+        return self.sessions[name]
+
+    async def close(self) -> None:
+        """Stop everything. A session that was not closed by name is lost, and the next daemon says so."""
+        for session in self.sessions.values():
+            with contextlib.suppress(AfhttpError, OSError):
+                await session.end()
+        await self.identities.close()
+        await self.pool.close()
+        await self.workers.close()
+
+    async def fetch(self, options: FetchOptions, caller: Caller, session: LiveSession | None = None) -> FetchResult:
+        """Fetch here, or in the daemon that has the session or the profile."""
+        name = options.session or caller.env.get("AFHTTP_SESSION")
+        if name and session is None:
+            if not self.home or self.home[1] != name:
+                return await DaemonLink(addresses.socket_folder(caller.env), name).fetch(options, caller, start=True)
+            session = self.session(name)
+        for _ in range(OWNER_ROUNDS):
+            try:
+                if session and session.host:
+                    return await session.host.fetch(options, caller, guest=session.name)
+                return await self._fetch(options, caller, session)
+            except OwnedByDaemon as owner:
+                if link := await DaemonLink.to_owner(owner):
+                    if session is None:
+                        return await link.fetch(options, caller, guest="")
+                    session.host = link
+        raise stubborn_owner()
+
+    async def _fetch(self, options: FetchOptions, caller: Caller, session: LiveSession | None) -> FetchResult:
+        redactor = session.redactor if session else Redactor()
+        with classified(redactor):
+            if session:
+                options, caller = await session.join(options, caller)
+            job = await plan_fetch(options, caller, catalogue.installed(), redactor)
+            identity = (
+                self.identities.share(session.tabs.identity)
+                if session
+                else await self.identities.acquire(options, caller)
+            )
+            tabs = TabSet(identity, lasting=False)
+            try:
+                if session:
+                    tabs.headers = dict(session.tabs.headers)
+                async with self.running(job, caller, deadline_for(job.options, caller), redactor, tabs) as run:
+                    run.folder.create()  # Before a request is sent that cannot be sent again.
+                    if identity.lasting:
+                        run.outbound.policy.adds_cookies = True
+                        run.outbound.policy.headers |= {
+                            key: it
+                            for key, it in tabs.headers.items()
+                            if key and key not in run.outbound.policy.headers
+                        }
+                    else:
+                        identity.state = State.of(run.outbound.cookies)
+                    execution = Execution(job.plan, run, job.stage_options)
+                    await execution.run()
+                    if identity.lasting and run.page:
+                        await identity.sync()
+                    result = conclude(run, job, execution)
+            finally:
+                tabs.close_all()
+                await self.identities.release(identity)
+        if not identity.lasting:
+            result.warnings += await self._unused_login(result.request_url)
+        return result
+
+    async def _unused_login(self, url: str) -> list[FetchWarning]:
+        default = self.sessions.get("default")
+        if (
+            default
+            and default.is_open
+            and any(it.is_for(urls.host_of(url)) for it in await default.tabs.identity.cookies())
+        ):
+            detail = "this fetch was anonymous; add --session default to use that session's cookies for this site"
+            return [FetchWarning(artifact="content", code="session_not_used", detail=detail)]
+        return []
+
+    @contextlib.asynccontextmanager
+    async def running(
+        self, job: Job, caller: Caller, deadline: Deadline, redactor: Redactor, tabs: TabSet
+    ) -> AsyncIterator[Run]:
+        options = job.options
+        for flag, selector in (("--selector", options.selector), ("--expect", options.expect)):
+            if selector is not None:
+                check_selector(selector, flag)
+        sensitive = [name for option, name in _SENSITIVE.items() if getattr(options, option)]
+        run = Run(
+            options,
+            caller,
+            deadline,
+            await outbound.prepare(options, caller, redactor),
+            redactor,
+            ArtifactFolder(lambda: caller.path(options.out) if options.out else default_root(caller.env)),
+            Trace(render_mode=options.render, timeout_ms=deadline.timeout_ms, sensitive_capture=sensitive or None),
+            self.pool,
+            tabs,
+            self.workers,
+            wanted=frozenset(filter(None, (node.stage.artifact for node in job.outputs.values()))),
+            insisted=job.insisted,
+            needs_browser=job.needs_browser,
+        )
+        succeeded = False
+        try:
+            async with run.cleanup:
+                yield run
+            succeeded = True
+        finally:
+            run.folder.close(keep_empty=succeeded)

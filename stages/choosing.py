@@ -1,0 +1,102 @@
+"""`select` and `upload`: the controls whose choices a browser makes in a window of its own."""
+
+import asyncio
+import os
+
+from afhttp.browser import elements, pointer
+from afhttp.browser.connection import Params, Session
+from afhttp.browser.elements import Handle
+from afhttp.browser.tab import Tab
+from afhttp.browser.waiting import Waiter
+from afhttp.engine.stage import stage
+from afhttp.protocol.commands import Select, Upload
+from afhttp.protocol.errors import AfhttpError
+from afhttp.runtime.acting import Account, act
+from afhttp.runtime.observation import page_elements
+from afhttp.runtime.run import Run
+from afhttp.runtime.targeting import aim_at, best_named
+
+_CHOOSER_PATIENCE_S = 2.0
+
+
+def _unmatched(choice: str, labels: list[str]) -> AfhttpError:
+    listed = ", ".join(labels[:20]) + f" and {len(labels) - 20} more" * (len(labels) > 20)
+    return AfhttpError("option_unmatched", f"there is no one option {choice!r}; the options are: {listed or 'none'}")
+
+
+@stage(needs=["page"], page="exclusive", options=Select)
+async def select(run: Run, page: Waiter, options: Select) -> Account:
+    """Choose in a list, be it a `select` or a widget with ARIA options."""
+    tab = page.tab
+    aim = await aim_at(run, tab, options.target)
+    field = await aim.handle.related("control") or aim.handle
+    about = await field.call("kind")
+
+    async def natively() -> Account:
+        if options.choices[1:] and not about["multiple"]:
+            raise AfhttpError("element_unsuitable", f"{about['self']} takes one choice")
+        await aim.point()
+        report: Account = await field.call("choose", options.choices)
+        if "missing" in report:
+            raise _unmatched(report["missing"], report["labels"])
+        if "obstacle" in report:
+            raise pointer.obstacle(report)
+        return report
+
+    async def by_clicking() -> Account:
+        if not await field.call("opensList"):
+            raise AfhttpError("element_unsuitable", f"{about['self']} is no list to choose from")
+        for choice in options.choices:
+            if not await field.call("listIsOpen"):
+                await pointer.click(tab, aim)
+                await page.settle(run.deadline.last_call)
+            listed = [element for element in (await page_elements(run, tab))[1].values() if element.role == "option"]
+            if len(found := best_named(listed, choice)) != 1:
+                raise _unmatched(choice, [element.label for element in listed])
+            await pointer.click(tab, await aim_at(run, tab, f"@{found[0].ref}"))
+            await page.settle(run.deadline.last_call)
+        return {"values": options.choices}
+
+    return await act(run, page, natively() if about["kind"] == "select" else by_clicking())
+
+
+async def _chooser_behind(tab: Tab, aim: pointer.Aim) -> Handle:
+    opened: asyncio.Future[Params] = asyncio.get_running_loop().create_future()
+
+    def note(_: Session, params: Params) -> None:
+        if not opened.done():
+            opened.set_result(params)
+
+    with tab.listening("Page.fileChooserOpened", note):
+        await aim.handle.frame.session.send("Page.setInterceptFileChooserDialog", enabled=True)
+        await pointer.click(tab, aim)
+        try:
+            chooser = await asyncio.wait_for(opened, _CHOOSER_PATIENCE_S)
+        except TimeoutError:
+            raise AfhttpError(
+                "element_unsuitable", "it is no file input, and a click on it asked for no file"
+            ) from None
+    return await elements.by_backend_id(tab.frames.by_id[chooser["frameId"]], chooser["backendNodeId"])
+
+
+@stage(needs=["page"], page="exclusive", options=Upload)
+async def upload(run: Run, page: Waiter, options: Upload) -> Account:
+    """Give files to a file input, or to the button that opens one."""
+    paths = [run.caller.path(file) for file in options.files]
+    if missing := next((path for path in paths if not (path.is_file() and os.access(path, os.R_OK))), None):
+        raise AfhttpError("upload_file_missing", f"{missing} is not a file that can be read")
+    aim = await aim_at(run, page.tab, options.target)
+
+    async def giving() -> Account:
+        field = await aim.handle.related("control") or aim.handle
+        if (await field.call("kind"))["kind"] != "file":
+            field = await _chooser_behind(page.tab, aim)
+        about = await field.call("kind")
+        if not await field.call("enabled"):
+            raise pointer.obstacle({"obstacle": "disabled", **about})
+        if paths[1:] and not about["multiple"]:
+            raise AfhttpError("element_unsuitable", f"{about['self']} takes one file")
+        await field.frame.session.send("DOM.setFileInputFiles", files=[*map(str, paths)], objectId=field.object_id)
+        return {"files": paths, "size_bytes": sum(path.stat().st_size for path in paths)}
+
+    return await act(run, page, giving())

@@ -1,0 +1,103 @@
+"""What is done with the keyboard."""
+
+from dataclasses import replace
+
+from afhttp.browser import keyboard
+from afhttp.browser.elements import Handle
+from afhttp.browser.waiting import Waiter
+from afhttp.engine.stage import stage
+from afhttp.protocol.commands import Fill, OnTarget, Press
+from afhttp.protocol.errors import AfhttpError
+from afhttp.runtime.acting import Account, act
+from afhttp.runtime.run import Run
+from afhttp.runtime.targeting import aim_at, find
+
+
+async def _focus(field: Handle, selection: str | None) -> bool:
+    """Returns whether it had the focus already."""
+    state = await field.call("focus", selection)
+    if not state["focused"]:
+        raise AfhttpError("element_unsuitable", f"{await field.call('describe')} does not take the focus")
+    return bool(state["had"])
+
+
+async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Account:
+    session, text = page.tab.session, options.text or ""
+    if options.text_secret:
+        run.redactor.declare(text := await run.caller.secret(options.text_secret, "--text-secret"))
+    aim = await aim_at(run, page.tab, options.target)
+    field = await aim.handle.related("control") or aim.handle
+    about = await field.call("kind")
+    if about["kind"] not in ("text", "picked"):
+        raise AfhttpError("element_unsuitable", f"{about['self']} is no text field")
+    if about["secret"]:
+        run.redactor.learn(text, minimum=4)
+    await replace(aim, handle=field).point()
+    if (about := await field.call("kind"))["readOnly"]:
+        raise AfhttpError("element_disabled", f"{about['self']} is read-only")
+    before = await field.call("value")
+
+    async def enter() -> None:
+        had_focus = await _focus(field, "all" if replacing else "end")
+        if about["kind"] == "picked" and replacing:  # A date or a slider has no text to type over.
+            await field.call("setValue", text)
+        elif replacing:
+            if about["rich"]:  # An editor keeps a selection of its own, and follows the keyboard only.
+                await keyboard.send(session, keyboard.chord("ControlOrMeta+a"))
+            await (
+                session.send("Input.insertText", text=text)
+                if text
+                else keyboard.send(session, keyboard.chord("Delete"))
+            )
+        else:
+            if not had_focus and before:
+                await keyboard.send(session, keyboard.chord("Control+End"))
+            await keyboard.type_text(session, text)
+
+    account = await act(run, page, enter())
+    if replacing and account.keys().isdisjoint({"dialog", "navigated"}) and await field.call("connected"):
+        after = await field.call("value")
+        if after is not None and after.split() != text.split():
+            if after == before or (text and not after and about["kind"] == "picked"):
+                raise AfhttpError("input_rejected", f"{about['self']} did not take that text")
+            shown = "something else" if about["secret"] or options.text_secret else repr(after[:200])
+            run.warn("value_differs", f"{about['self']} now holds {shown}")
+    return account
+
+
+@stage(needs=["page"], page="exclusive", options=Fill)
+async def fill(run: Run, page: Waiter, options: Fill) -> Account:
+    """Replace a field's text."""
+    return await _enter(run, page, options, replacing=True)
+
+
+@stage(name="type", needs=["page"], page="exclusive", options=Fill)
+async def type_(run: Run, page: Waiter, options: Fill) -> Account:
+    """Add text to a field, key by key."""
+    return await _enter(run, page, options, replacing=False)
+
+
+@stage(needs=["page"], page="exclusive", options=Press)
+async def press(run: Run, page: Waiter, options: Press) -> Account:
+    """Press a key."""
+    events = keyboard.chord(options.key)
+
+    async def pressing() -> None:
+        try:
+            await keyboard.send(page.tab.session, events)
+        except AfhttpError:
+            if not page.tab.closed:
+                raise
+
+    return await act(run, page, pressing())
+
+
+@stage(needs=["page"], page="exclusive", options=OnTarget)
+async def focus(run: Run, page: Waiter, options: OnTarget) -> Account:
+    """Focus an element."""
+    handle = await find(run, page.tab, options.target)
+
+    async def focusing() -> None:
+        await _focus(handle, None)
+
+    return await act(run, page, focusing())

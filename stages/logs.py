@@ -1,0 +1,94 @@
+"""`console`, `errors`, and the `network` commands that look."""
+
+import contextlib
+from pathlib import Path
+
+import orjson
+
+from afhttp.browser.network import Traffic
+from afhttp.browser.tab import Tab
+from afhttp.browser.waiting import Waiter
+from afhttp.engine.stage import stage
+from afhttp.protocol.commands import Log, OneRequest, Requests, ToFile
+from afhttp.protocol.errors import AfhttpError
+from afhttp.runtime.acting import Account
+from afhttp.runtime.bounding import bounded
+from afhttp.runtime.har import archive, har_entry
+from afhttp.runtime.logs import console_events, entry_of, is_textual, learn_secrets, shown_body
+from afhttp.runtime.run import Run
+
+
+async def _logged(run: Run, tab: Tab, options: Log, only_errors: bool) -> Account:
+    events = [event for event in await console_events(run, tab) if event.level == "error" or not only_errors]
+    account = await bounded(run, "events", [event.model_dump(exclude_none=True) for event in events], run.max_output)
+    account["dropped_total"] = tab.console.dropped or None
+    if options.clear:
+        tab.console.clear(only_errors)
+    return account
+
+
+@stage(needs=["page"], gives="console_lines", page="shared", options=Log)
+async def console(run: Run, page: Waiter, options: Log) -> Account:
+    """What the page has logged."""
+    return await _logged(run, page.tab, options, only_errors=False)
+
+
+@stage(needs=["page"], gives="error_lines", page="shared", options=Log)
+async def errors(run: Run, page: Waiter, options: Log) -> Account:
+    """What the page has thrown, or logged as an error."""
+    return await _logged(run, page.tab, options, only_errors=True)
+
+
+@stage(needs=["page"], gives="request_list", page="shared", options=Requests)
+async def network_requests(run: Run, page: Waiter, options: Requests) -> Account:
+    """The tab's requests, in brief."""
+    log, types = page.tab.network, options.type.lower().replace(",", " ").split()
+    learn_secrets(exchanges := log.exchanges, run.redactor)
+    listed = [
+        {"id": it.request_id, "method": it.method, "url": run.redactor.url(it.url[:2000]), "type": it.resource_type}
+        | ({"status": it.status} if it.status else {})
+        | ({} if it.state == "finished" else {"state": it.state})
+        for it in exchanges
+        if options.filter in it.url and (not types or it.resource_type.lower() in types)
+    ]
+    account = await bounded(run, "requests", listed, run.max_output) | {"dropped_total": log.dropped or None}
+    if options.clear:
+        log.clear(keep=[frame.loader_id for frame in page.tab.frames.by_id.values()])
+    return account
+
+
+async def _body_of(run: Run, tab: Tab, traffic: Traffic) -> bytes | None:
+    if traffic.state == "finished" and 0 < traffic.received_bytes <= run.options.network_body_max_bytes:
+        with contextlib.suppress(AfhttpError):
+            return await shown_body(run, traffic.mime_type, await tab.network.body(traffic))
+    return None
+
+
+@stage(needs=["page"], gives="request_details", page="shared", options=OneRequest)
+async def network_request(run: Run, page: Waiter, options: OneRequest) -> Account:
+    """One request, with what it sent and what came back."""
+    learn_secrets(exchanges := page.tab.network.exchanges, run.redactor)
+    traffic = next((it for it in exchanges if it.request_id == options.id), None)
+    if traffic is None:
+        raise AfhttpError("request_not_found", "this tab has no request with that id")
+    account: Account = {"request": entry_of(traffic, exchanges[0].started, run.redactor).model_dump(exclude_none=True)}
+    if traffic.post_data:
+        account |= await bounded(run, "request_body", run.redactor.payload(traffic.post_data), run.max_output)
+    body = await _body_of(run, page.tab, traffic)
+    if body is None and traffic.received_bytes:
+        run.warn("artifact_capture_failed", "the body has not ended, is too large, or is no longer held", "network")
+    if body is not None and is_textual(traffic.mime_type):
+        return account | await bounded(run, "body", body.decode(errors="replace"), run.max_output)
+    return account | {"body_file": body and await run.write("body.bin", body)}
+
+
+@stage(needs=["page"], gives="har_file", page="shared", options=ToFile)
+async def har(run: Run, page: Waiter, options: ToFile) -> Path:
+    """The tab's requests as an HTTP Archive, with their text bodies."""
+    learn_secrets(exchanges := page.tab.network.exchanges, run.redactor)
+    redactor, entries = None if run.options.no_network_redact else run.redactor, []
+    for traffic in exchanges:
+        sent = redactor.payload(traffic.post_data) if redactor and traffic.post_data else traffic.post_data
+        body = await _body_of(run, page.tab, traffic) if is_textual(traffic.mime_type) else None
+        entries.append(har_entry(traffic, entry_of(traffic, 0, redactor), sent, body))
+    return await run.save_as(options.path, "network.har", run.redactor.declared(orjson.dumps(archive(entries))))

@@ -1,0 +1,40 @@
+"""`snapshot`: the page's elements as text, with the refs that actions take."""
+
+from afhttp.browser.waiting import Waiter
+from afhttp.engine.stage import stage
+from afhttp.protocol.commands import Snapshot
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.targets import parse_target
+from afhttp.runtime.acting import Account
+from afhttp.runtime.bounding import bounded
+from afhttp.runtime.observation import page_elements
+from afhttp.runtime.run import Run
+from afhttp.runtime.snapshot_text import difference, lines_of
+from afhttp.runtime.targeting import matches
+
+_MAX_SCOPES = 500
+
+
+@stage(needs=["page"], gives="snapshot_text", page="shared", options=Snapshot)
+async def snapshot(run: Run, page: Waiter, options: Snapshot) -> Account:
+    """Show the page's elements, each with a ref."""
+    tab, scope = page.tab, None
+    if options.selector:
+        handles, count = await matches(run, tab, parse_target(options.selector), _MAX_SCOPES)
+        if not count:
+            raise AfhttpError("selector_unmatched", f"nothing matches {options.selector}")
+        if count > _MAX_SCOPES:
+            run.warn("content_partial", f"only the first {_MAX_SCOPES} of {count} matches are shown")
+        scope = frozenset([(handle.frame.id, await handle.backend_id()) for handle in handles])
+    outline, elements = await page_elements(run, tab, not options.interactive, scope)
+    if outline.truncated:
+        run.warn("content_partial", f"the snapshot stopped at its {outline.truncated}; narrow it with --selector")
+    lines = lines_of(outline, elements, options, run.redactor)
+    # A difference makes sense only between two views of the same kind.
+    view = options.model_copy(update={"diff": False}).model_dump_json()
+    before, page.last_snapshots[view] = page.last_snapshots.get(view), lines
+    account: Account = {"url": run.redactor.url(tab.frames.main.url)[:2000]}
+    if options.diff and before is not None:
+        lines = difference(before, lines)
+        account["changed"] = bool(lines)
+    return account | await bounded(run, "snapshot", run.redactor.known("\n".join(lines)), run.max_output)

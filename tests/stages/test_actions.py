@@ -1,0 +1,475 @@
+"""Acting on a page: an action really happened and has settled, or says why not."""
+
+import json
+import threading
+
+import pytest
+from PIL import Image
+
+from tests.harness import PAGE, codes, eventually, load, ref, refusal
+from tests.site.server import Visit
+
+LOG = "<p id=log></p><script>const say = (word) => log.append(word + ' ')</script>"
+
+
+def said(session):
+    return session.get("text", "#log").value.split()
+
+
+def test_a_ref_is_its_element_or_stale_and_its_number_is_never_reused(session, show):
+    show(f"{LOG}<div id=box><button onclick=\"say('a')\">A</button><button onclick=\"say('b')\">B</button></div>")
+    first = session.snapshot().snapshot
+    session.eval("box.prepend(box.lastChild); box.lastChild.replaceWith(box.lastChild.cloneNode(true))")
+    second = session.snapshot().snapshot
+    assert ref(first, 'button "B"') == ref(second, 'button "B"') and ref(first, 'button "A"') != ref(
+        second, 'button "A"'
+    )
+    session.click(ref(first, 'button "B"'))
+    refusal("ref_stale", session.click, ref(first, 'button "A"'))
+    assert said(session) == ["b"]
+    session.reload()
+    refusal("ref_stale", session.click, ref(first, 'button "B"'))
+    assert ref(session.snapshot().snapshot, 'button "A"') == "@e4"
+    refusal("ref_unknown", session.click, "@e99")
+
+
+def test_a_selector_must_mean_one_element(session, show):
+    show(f"{LOG}<button>A</button><button>B</button><a hidden>Menu</a><a href=# onclick=\"say('seen')\">Menu</a>")
+    refusal("selector_invalid", session.click, "p[")
+    refusal("selector_unmatched", session.click, "#absent", timeout_ms=300)
+    assert '@e2 <button> "B"' in refusal("selector_ambiguous", session.click, "button").message
+    session.click("a")
+    assert (said(session), session.get("count", "a").value, session.get("count", "i").value) == (["seen"], 2, 0)
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div style='height:4000px'></div>{}<div style='position:fixed;top:0;height:200px;width:100%'></div>",
+        "<div style='height:100px;overflow:auto'><div style='height:900px'></div>{}</div>",
+        "<style>@keyframes in{{from{{margin-left:900px}}}}button{{animation:in .6s}}</style>{}",
+        "{}<div id=veil style='position:fixed;inset:0'></div><script>onload = () => veil.animate({{}}, 700).finished.then(() => veil.remove())</script>",
+        "<fieldset id=f disabled>{}</fieldset><script>onload = () => f.animate({{}}, 700).finished.then(() => f.disabled = false)</script>",
+        "<div onmouseover=\"this.style.paddingTop = '90px'\">{}</div>",
+    ],
+)
+def test_a_target_that_is_hard_to_reach_is_really_clicked_once(session, show, markup):
+    show(LOG + markup.format('<button onclick="say(event.isTrusted)">Go</button>'))
+    session.click("button")
+    assert said(session) == ["true"]
+
+
+@pytest.mark.parametrize(
+    ("markup", "code", "named"),
+    [
+        (
+            "{}<div id=veil style='position:fixed;inset:0' onclick=\"say('veil')\">Cookies?</div>",
+            "element_covered",
+            '<div#veil> "Cookies?"',
+        ),
+        ("<fieldset disabled>{}</fieldset>", "element_disabled", "Go"),
+        ("<div hidden>{}</div>", "element_not_visible", "Go"),
+        (
+            "<style>@keyframes go{{to{{margin-left:9000px}}}}button{{animation:go 60s linear}}</style>{}",
+            "element_unstable",
+            "Go",
+        ),
+    ],
+)
+def test_an_obstacle_is_named_and_nothing_is_clicked(session, show, markup, code, named):
+    show(LOG + markup.format("<button onclick=\"say('go')\">Go</button>"))
+    assert named in refusal(code, session.click, "button", timeout_ms=900).message
+    assert said(session) == []
+
+
+def test_fields_of_every_kind(session, show):
+    show(
+        f"""{LOG}<input id=a value=old oninput="say(event.isTrusted)"><textarea id=b></textarea><input id=c type=date>
+        <div id=d contenteditable><p>old</p><p>words</p></div><input id=e maxlength=2><input id=f readonly>
+        <input id=g oninput="value = ''"><input id=h value=ab onkeydown="say(event.key)">"""
+    )
+    texts = {"#a": "日本 <b>", "#b": "two\nlines", "#c": "2027-01-31", "#d": "new"}
+    for target, text in texts.items():
+        assert session.fill(target, text).warnings == []
+    assert {target: session.get("value", target).value for target in texts} == texts
+    session.fill("#a", "")
+    session.type("#h", "C!é")
+    session.press("Backspace")
+    assert (session.get("value", "#a").value, session.get("value", "#h").value) == ("", "abC!")
+    assert {"true", "C", "!", "Backspace"} <= set(said(session))
+    assert codes(session.fill("#e", "long")) == {"value_differs"}
+    refusal("element_disabled", session.fill, "#f", "x")
+    refusal("input_rejected", session.fill, "#g", "x")
+    refusal("input_rejected", session.fill, "#c", "soon")
+    refusal("element_unsuitable", session.fill, "#log", "x")
+    refusal("invalid_argument", session.press, "Hyper+a")
+
+
+def test_styled_controls_have_refs_and_work(session, show):
+    show(
+        f"""{LOG}<input type=checkbox id=a style='display:none'><label for=a>Terms</label>
+        <label><input type=checkbox style='opacity:0;position:absolute'><span style='padding:9px'></span> News</label>
+        <div role=switch aria-checked=false onclick="ariaChecked = 'true'">Dark</div>
+        <div style='cursor:pointer' onclick="say('card')"><b>Card</b></div><span id=s>Plain</span>
+        <input type=checkbox aria-label=Stuck onclick='return false'><script>s.addEventListener('click', () => say('span'))</script>"""
+    )
+    snapshot = session.snapshot(interactive=True).snapshot
+    for label in ('checkbox "Terms"', 'checkbox "News"', 'switch "Dark"'):
+        assert [session.check(ref(snapshot, label)).changed for _ in range(2)] == [True, False]
+        assert session.is_("checked", ref(snapshot, label)).value
+    assert not session.uncheck("#a").checked
+    session.click(ref(snapshot, 'generic "Card"'))
+    session.click(ref(snapshot, 'generic "Plain"'))
+    assert said(session) == ["card", "span"]
+    refusal("input_rejected", session.check, ref(snapshot, 'checkbox "Stuck"'))
+
+
+def test_select(session, show):
+    show(
+        f"""{LOG}<select id=a onchange='say(value)'><option value=s>Small<option value=l>Large</select>
+        <select id=b multiple><option>x<option>y<option>z</select>
+        <div id=c role=combobox tabindex=0 onclick='list.hidden = false'>Tea</div>
+        <ul id=list role=listbox hidden onclick='say(event.target.textContent); hidden = true'><li role=option>Green<li role=option>Black</ul>"""
+    )
+    assert (session.select("#a", "large").values, session.select("#b", "x", "z").values) == (["l"], ["x", "z"])
+    session.select("#c", "Black")
+    assert said(session) == ["l", "Black"]
+    assert "Small, Large" in refusal("option_unmatched", session.select, "#a", "Huge").message
+
+
+@pytest.mark.parametrize("args", [(), ("--site-per-process",)])
+def test_controls_in_a_cross_site_frame_and_a_closed_root(client, server, args):
+    server.add(
+        "/inner",
+        f"{LOG}<div style='height:900px'></div><input aria-label=Card><button onclick=\"say('paid')\">Pay</button>",
+    )
+    frame = f"<div style='height:2000px'></div><iframe src={server.cross_site}/inner style='margin:40px;border:9px solid'></iframe>"
+    root = "<p id=host></p><script>host.attachShadow({mode: 'closed'}).innerHTML = `<button onclick=\"textContent = 'Done'\">Deep</button>`</script>"
+    with client.session(browser_args=args) as session:
+        session.open(server.add("/", root + frame))
+        snapshot = session.snapshot().snapshot
+        session.fill(ref(snapshot, 'textbox "Card"'), "4242")
+        session.click(ref(snapshot, 'button "Pay"'))
+        session.click(ref(snapshot, 'button "Deep"'))
+        after = session.snapshot().snapshot
+        assert all(part in after for part in ('"4242"', "text: paid", 'button "Done"'))
+        session.eval(
+            "document.body.insertAdjacentHTML('beforeend', '<div id=veil style=\"position:fixed;inset:0\"></div>')"
+        )
+        assert "veil" in refusal("element_covered", session.click, "text=Pay", timeout_ms=900).message
+
+
+def test_a_click_waits_for_its_own_slow_request_and_for_no_other(session, server, show):
+    server.add("/slow", "arrived", delay_ms=2600)
+    server.add("/next", Visit.hang)
+    show(
+        f"{PAGE}{LOG}<button onclick=\"fetch('/slow').then(r => r.text()).then(say)\">Go</button><i>x</i><script>fetch('/next')</script>"
+    )
+    assert session.click("button").warnings == [] and said(session) == ["arrived"]
+    assert session.click("i", timeout_ms=1500).warnings == []
+
+
+def test_a_click_says_where_it_led(session, server, show):
+    last = server.add(
+        "/last",
+        "<title>Last</title><p id=log>Loading…</p><script>setTimeout(() => log.textContent = 'done', 300)</script>",
+        status=201,
+    )
+    show("<a href=/last>Go</a><form action=/last><input name=q></form>")
+    clicked = session.click("a")
+    assert (clicked.navigated, clicked.url, clicked.title, clicked.status, said(session)) == (
+        True,
+        last,
+        "Last",
+        201,
+        ["done"],
+    )
+    assert (session.back().title, session.forward().title, session.back().title) == ("Test", "Last", "Test")
+    refusal("no_history", session.back)
+    session.fill("input", "tea")
+    assert session.press("Enter").url == last + "?q=tea"
+
+
+def test_a_popup_becomes_the_active_tab_until_it_closes(session, server, show):
+    server.add("/popup", "<title>Popup</title><button onclick=\"opener.say('granted'); window.close()\">Allow</button>")
+    show(f"{LOG}<button onclick=\"window.open('/popup')\">Open</button><a href=/popup target=_blank>Link</a>")
+    assert (session.click("button").opened_tab, session.get("title").value) == ("t2", "Popup")
+    assert session.click("button").closed_tab and said(session) == ["granted"]
+    assert session.click("a").title == "Popup"
+    assert [(tab["tab_id"], tab["active"]) for tab in session.tab("t1").tabs] == [("t1", True), ("t3", False)]
+    assert len(session.tab("close", "t3").tabs) == 1 and session.tab("new", server.origin).title == "Test"
+    refusal("tab_not_found", session.tab, "t3")
+
+
+@pytest.mark.parametrize(
+    "control",
+    ["<a href=/file>x</a>", "<a href=/file target=_blank>x</a>", "<a download=f.txt href='data:text/plain,data'>x</a>"],
+)
+def test_a_click_that_downloads_gives_the_file(session, server, show, control):
+    server.add("/file", "data", headers={"Content-Disposition": "attachment; filename=f.txt"}, delay_ms=100)
+    show(PAGE + control)
+    clicked = session.click("a")
+    assert (clicked.download_file.read_text(), clicked.download_filename, len(session.tab().tabs)) == (
+        "data",
+        "f.txt",
+        1,
+    )
+    assert "download_file" not in session.click("h1").model_extra
+
+
+def test_a_dialog_is_reported_and_holds_page_commands_until_it_is_answered(session, show):
+    show(f"{LOG}<button onclick=\"say(prompt('Name?', 'Ann'))\">Ask</button>")
+    assert session.click("button").dialog == {"type": "prompt", "message": "Name?", "default": "Ann"}
+    assert "Name?" in refusal("dialog_open", session.snapshot).message and session.dialog("status").open
+    session.dialog("accept", "Bo")
+    session.click("button")
+    session.dialog("dismiss")
+    assert said(session) == ["Bo", "null"]
+    refusal("no_dialog", session.dialog, "accept")
+    assert show("<script>alert('Hello')</script>").dialog["message"] == "Hello"
+
+
+def test_a_stuck_page_says_so_and_can_be_reloaded(session, show):
+    show(f"{PAGE}<button onclick='for (;;);'>Spin</button>")
+    refusal("page_unresponsive", session.click, "button", timeout_ms=800)
+    refusal("page_unresponsive", session.snapshot, timeout_ms=500)
+    assert not session.dialog("status").open
+    assert session.reload().status == 200 and "Spin" in session.snapshot().snapshot
+
+
+def test_hover_double_click_focus_and_scroll(session, show):
+    show(
+        f"{LOG}<b onmouseenter=\"say('over')\" ondblclick=\"say('twice')\">x</b><input onfocus=\"say('in')\"><div style='height:5000px'></div><i>End</i>"
+    )
+    for command, target in (("hover", "b"), ("dblclick", "b"), ("focus", "input")):
+        session.run(command, target=target)
+    assert said(session) == ["over", "twice", "in"]
+    assert (session.scroll("down", 300).y, session.scroll("up").moved_px) == (300, 300)
+    session.scrollintoview("i")
+    assert session.get("box", "i").value["y"] < 720
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<p id=a draggable=true ondragstart=\"event.dataTransfer.setData('text', 'dropped')\">A</p>"
+        "<p id=b ondragover='return false' ondrop=\"say(event.dataTransfer.getData('text'))\">B</p>",
+        "<p id=a onmousedown='window.held = 1'>A</p><p id=b onmouseup=\"held && say('dropped')\">B</p>",
+    ],
+)
+def test_drag(session, show, markup):
+    show(markup + LOG)
+    session.drag("#a", "#b")
+    assert said(session) == ["dropped"]
+
+
+def test_upload_to_an_input_or_through_its_button(session, show, tmp_path):
+    (file := tmp_path / "a.txt").write_text("inside")
+    show(
+        f"{LOG}<input type=file id=f hidden onchange='files[0].text().then(say); value = null'><button onclick='f.click()'>Pick</button>"
+    )
+    assert (session.upload("#f", file).size_bytes, session.upload("button", file).size_bytes) == (6, 6)
+    assert said(session) == ["inside", "inside"]
+    refusal("upload_file_missing", session.upload, "#f", tmp_path / "absent")
+    refusal("element_unsuitable", session.upload, "#f", file, file)
+
+
+def test_find_by_what_a_person_sees(session, show):
+    show(
+        f"""{LOG}<button onclick="say('all')">Save all</button><button onclick="say('one')">Save</button>
+        <label>E-mail <input id=a></label><input id=b placeholder='Say "hi"'><p data-testid=t>Tested</p>"""
+    )
+    session.find("role", "button", name="Save")
+    session.find("text", "save ALL", "click")
+    session.find("label", "E-mail", "fill", "a@b")
+    session.find("placeholder", 'Say "hi"', "type", "hi")
+    assert (said(session), session.eval("a.value + b.value").value) == (["one", "all"], "a@bhi")
+    assert session.find("testid", "t", "text").value == "Tested"
+
+
+def test_the_snapshot_and_its_options(session, server, show):
+    show(
+        """<nav><a href=/x?token=abc>Home</a></nav><h1>Title</h1><p>Some <b>bold</b> words</p><p hidden>Unseen</p>
+        <form id=f><label>Name <input value=Ann></label><input type=password aria-label=Key value=hunter22></form>
+        <table><tr><td>a<td>b</table>"""
+    )
+    assert session.snapshot().snapshot.splitlines() == [
+        "- navigation [ref=e1]",
+        '  - link "Home" [ref=e2]',
+        '- heading "Title" [ref=e3] [level=1]',
+        "- text: Some bold words",
+        "- form [ref=e4]",
+        '  - textbox "Name" [ref=e5]: "Ann"',
+        '  - textbox "Key" [ref=e6]: ***',
+        "- text: a | b",
+    ]
+    assert (
+        session.snapshot(interactive=True, urls=True).snapshot.splitlines()[0]
+        == f'- link "Home" [ref=e2] [url={server.origin}/x?token=***]'
+    )
+    assert (
+        "navigation" not in session.snapshot(compact=True).snapshot and "Home" not in session.snapshot(depth=1).snapshot
+    )
+    assert session.snapshot(selector="#f").snapshot.count("\n") == 2
+    assert session.snapshot(diff=True).snapshot == ""
+    session.fill("@e5", "Bo")
+    assert (
+        session.snapshot(diff=True).snapshot
+        == '-   - textbox "Name" [ref=e5]: "Ann"\n+   - textbox "Name" [ref=e5]: "Bo"'
+    )
+    nodes = load(session.capture(want="observation").observation_file)["nodes"]
+    assert {node.get("name"): node["ref"] for node in nodes}["Name"] == "e5"
+
+
+def test_a_huge_page_gives_bounded_answers_and_a_way_to_the_rest(session, show):
+    show(
+        "<select>"
+        + "<option>Choice" * 500
+        + "</select>"
+        + "".join(f"<h2>Part {n}</h2><a href=/{n}>Link {n}</a>" for n in range(2000))
+    )
+    snapshot = session.snapshot()
+    assert snapshot.truncated and len(snapshot.snapshot) <= 40_000 and "485 more: get html @e1" in snapshot.snapshot
+    assert 'link "Link 1999"' in snapshot.snapshot_file.read_text()
+    first = session.read(max_output=1000)
+    assert (
+        first.content + session.read(offset=first.next_offset, max_output=10**6).content
+        == first.content_file.read_text()
+    )
+    offset = int(session.read(outline=True).content.splitlines()[8].split("=")[1][:-1])
+    assert session.read(offset=offset).content.startswith("## Part 7\n")
+    assert session.get("html", max_output=50).value_file.stat().st_size > 50_000
+
+
+def test_questions(session, server, show):
+    show("<a href=/x id=a><b>Bold</b></a><button disabled hidden></button>")
+    asked = [("title",), ("url",), ("html", "a"), ("attr", "a", "href"), ("attr", "a", "rel")]
+    assert [session.get(*question).value for question in asked] == [
+        "Test",
+        server.origin + "/",
+        "<b>Bold</b>",
+        "/x",
+        None,
+    ]
+    assert [
+        session.is_(*pair).value
+        for pair in (("visible", "a"), ("visible", "button"), ("visible", "i"), ("enabled", "button"))
+    ] == [True, False, False, False]
+    scripts = [
+        "await Promise.resolve(2)",
+        "fetch('/').then(r => r.status)",
+        "({a: new Set([1n]), b: a.firstChild})",
+        "undefined",
+    ]
+    assert [session.eval(script).value for script in scripts] == [2, 200, {"a": ["1"], "b": "<b>Bold</b>"}, None]
+    refusal("script_failed", session.eval, "nope(")
+
+
+def test_wait(session, show):
+    show(
+        f"{PAGE}<script>document.body.animate({{}}, 400).finished.then(() => {{ document.body.append('Done'); location.hash = 'end' }})</script>"
+    )
+    for condition in (
+        {"text": "Done"},
+        {"url": "*#end"},
+        {"fn": "() => document.title"},
+        {"load": "load"},
+        {"target": "h1"},
+    ):
+        session.wait(**condition)
+    assert session.wait(120).waited_ms >= 120
+    refusal("wait_selector_unmatched", session.wait, "#never", timeout_ms=300)
+    refusal("wait_timeout", session.wait, fn="window.no.such", timeout_ms=300)
+
+
+def test_pictures_and_print(session, show, tmp_path):
+    show(
+        "<body style=margin:0><button>Go</button><div style='height:3000px'></div><p style='width:70px;height:30px;background:red'></p>"
+    )
+    assert Image.open(session.screenshot(tmp_path / "new/a.png").screenshot_file).size == (1280, 720)
+    assert session.screenshot(full=True).screenshot_height_px > 3000
+    marked = session.screenshot(annotate=True)
+    assert marked.annotations == ["e1 button Go"] and (225, 29, 72) in {
+        color for _, color in Image.open(marked.screenshot_file).convert("RGB").getcolors(9999)
+    }
+    assert Image.open(session.screenshot(target="p").screenshot_file).convert("RGB").getcolors() == [
+        (2100, (255, 0, 0))
+    ]
+    assert "afhttp" not in session.get("html").value
+    assert session.pdf(tmp_path / "a.pdf").pdf_file.read_bytes().startswith(b"%PDF")
+
+
+def test_logs_are_redacted_and_bounded(session, server, show, tmp_path):
+    server.add("/api", {"items": [1], "token": "planted-value-1"})
+    show(
+        "<input type=password oninput=\"console.log('typed', value); fetch('/api', {method: 'POST', body: value})\"><script>null.x</script>"
+    )
+    session.fill("input", "hunter22")
+    assert [event["text"] for event in session.console().events][-1] == "typed ***"
+    assert ["TypeError" in event["text"] for event in session.errors(clear=True).events] == [
+        True
+    ] and session.errors().events == []
+    [listed] = session.network_requests(type="fetch", filter="api").requests
+    detail = session.network_request(listed["id"])
+    assert (json.loads(detail.body), detail.request_body) == ({"items": [1], "token": "***"}, "***")
+    entries = load(session.network_har(tmp_path / "a.har").har_file)["log"]["entries"]
+    assert entries[-1]["response"]["content"]["text"] == detail.body and "hunter22" not in json.dumps(entries)
+    refusal("request_not_found", session.network_request, "0")
+    session.eval("for (let n = 0; n < 2500; n++) console.log('line', n)")
+    flood = session.console()
+    assert (flood.dropped_total, flood.truncated, flood.events[-1]["text"]) == (501, True, "line 2499")
+
+
+def test_settings_hold_for_later_tabs_and_headers_for_their_origin_only(session, server, other_server):
+    url = server.add("/", f"<meta name=viewport content='width=device-width'>{PAGE}<img src={other_server.origin}/i>")
+    for setting in (("device", "iphone 15"), ("media", "dark"), ("headers", '{"X-Key": "k"}')):
+        session.set(*setting)
+    session.open(url)
+    session.tab("new", url)
+    facts = "[innerWidth, devicePixelRatio, /iPhone/.test(navigator.userAgent), matchMedia('(prefers-color-scheme: dark)').matches]"
+    assert session.eval(facts).value == [393, 3, True, True]
+    assert ({hit.headers["X-Key"] for hit in server.hits}, {hit.headers["X-Key"] for hit in other_server.hits}) == (
+        {"k"},
+        {None},
+    )
+    session.set("viewport", 800, 600)
+    session.set("offline", "on")
+    assert session.eval("fetch('/').catch(() => innerWidth)").value == 800
+    refusal("invalid_argument", session.set, "viewport", "wide")
+
+
+def test_routes(session, server, show):
+    server.add("/api/a", "real")
+    show(PAGE)
+    ask = "fetch('/api/a').then(r => r.text(), () => 'failed')"
+    answers = []
+    for options in ({"body": "mocked"}, {"abort": True}):
+        session.network_route("*/api/*", **options)
+        answers.append(session.eval(ask).value)
+    session.network_unroute()
+    assert [*answers, session.eval(ask).value] == ["mocked", "failed", "real"]
+
+
+def test_open_names_a_wall_and_a_failed_page_is_never_a_silent_blank(session, server):
+    refusal("no_page", session.snapshot)
+    assert (
+        session.open(server.add("/", "<p>x", status=403, headers={"cf-mitigated": "challenge"})).page_kind
+        == "bot_wall_detected"
+    )
+    refusal("target_unreachable", session.open, server.add("/cut", Visit.drop))
+    refusal("target_unreachable", session.snapshot)
+    refusal("navigation_timeout", session.open, server.add("/never", Visit.hang), timeout_ms=500)
+    assert session.open(server.add("/fine", PAGE)).status == 200
+
+
+def test_commands_run_in_order_while_a_fetch_runs_beside_them(session, server, show):
+    release = threading.Event()
+    server.add("/held", lambda visit: release.wait(20) and visit.send("first"))
+    show(PAGE + LOG)
+    first = threading.Thread(target=session.eval, args=("fetch('/held').then(r => r.text()).then(say)",))
+    first.start()
+    eventually(lambda: server.hits_on("/held"))
+    assert session.fetch(server.origin, render="always").status == 200 and not session.dialog("status").open
+    threading.Timer(0.2, release.set).start()
+    assert said(session) == ["first"] and len(session.tab().tabs) == 1
+    first.join()
