@@ -39,6 +39,7 @@ repeat: browser
 
 apps: browser $(APPS)/.installed
 	$(RUN) benchmarks.apps.reading $(ARGS)
+	$(RUN) benchmarks.apps.acting $(ARGS)
 
 docs: $(VENV)/.installed
 	$(RUN) tests.reference

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from afhttp.browser.discovery import find_browser
 from benchmarks.contenders import AFHTTP, Afhttp, AgentBrowser, Library, timed
+from benchmarks.interactive import interactive
 from benchmarks.scaling import scaling
 from benchmarks.scoreboard import Scoreboard
 from tests.site import cases
@@ -122,7 +123,7 @@ def hard_pages(arena):
     arena.board.compare(work, SDK, CRAWL4AI, faster=2)
 
 
-ROUNDS = {work.__name__: work for work in (static, one_request, hard_pages, scaling)}
+ROUNDS = {work.__name__: work for work in (static, one_request, hard_pages, scaling, interactive)}
 
 
 def main():

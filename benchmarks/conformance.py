@@ -15,6 +15,8 @@ from markdown_it import MarkdownIt
 
 import afhttp
 from afhttp.content.markup import parse
+from afhttp.profiles.cookies import CookieJar
+from afhttp.protocol.urls import canonical as canonical_url
 from tests.site import cases
 from tests.site.server import Server
 
@@ -155,7 +157,38 @@ def markdown_round_trip(data, server, client, report):
     report.line("GFM examples that survive a round trip", figure, share >= 0.93, misses)
 
 
-CHECKS = (saved_pages, shells, encodings, accessible_names, markdown_round_trip)
+def cookies(data, server, client, report):
+    """The jar alone, with the suite's host names and a clock before its dates ran out. A miss must be what Chromium does."""
+    misses, unexplained = [], []
+    listed = [
+        case
+        for case in json.loads((data / "http-state-parser.json").read_text())
+        if not case["test"].startswith("DISABLED")
+    ]
+    for case in listed:
+        origin, jar = "http://home.example.org:8888/cookie-parser", CookieJar(clock=lambda: 1_400_000_000)
+        asked = canonical_url(urljoin(origin, case.get("sent-to", "/cookie-parser-result")))
+        for line in case["received"]:
+            jar.receive(origin, line)
+        sent = jar.header_for(asked)
+        if sent != "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in case["sent"]):
+            misses.append(f"{case['test']}: {case['received']!r:.80} gave {sent!r:.60}")
+            unexplained += [misses[-1]] * (sent != what_chromium_sends(server, client, case["received"], asked))
+    figure = f"{len(listed) - len(misses)} of {len(listed)}; Chromium agrees with afhttp on {len(misses) - len(unexplained)} of the other {len(misses)}"
+    report.line("http-state cookie cases", figure, not unexplained, unexplained or misses)
+
+
+def what_chromium_sends(server, client, lines, asked):
+    """The suite's hosts all lead to the loopback server, which acts as the browser's proxy."""
+    server.add(
+        "/cookie-parser",
+        lambda visit: visit.send(status=302, headers=[*(("Set-Cookie", line) for line in lines), ("Location", asked)]),
+    )
+    client.fetch("http://home.example.org:8888/cookie-parser", render="always", want="network", proxy_url=server.origin)
+    return (server.hits[-1].headers["Cookie"] or "").encode("latin-1").decode()
+
+
+CHECKS = (saved_pages, shells, encodings, accessible_names, markdown_round_trip, cookies)
 
 
 def main():

@@ -58,7 +58,7 @@ async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Acco
     if replacing and account.keys().isdisjoint({"dialog", "navigated"}) and await field.call("connected"):
         after = await field.call("value")
         if after is not None and after.split() != text.split():
-            if after == before or (text and not after and about["kind"] == "picked"):
+            if (after == before and (not about["rich"] or after)) or (text and not after and about["kind"] == "picked"):
                 raise AfhttpError("input_rejected", f"{about['self']} did not take that text")
             shown = "something else" if about["secret"] or options.text_secret else repr(after[:200])
             run.warn("value_differs", f"{about['self']} now holds {shown}")

@@ -45,7 +45,11 @@ async def describe(session: Session, backend_ids: Collection[int]) -> dict[int, 
 def _accessible(node: dict[str, Any]) -> Accessible:
     properties = {item["name"]: item["value"].get("value") for item in node.get("properties", ())}
     role = node.get("role", {}).get("value", "none")
-    return Accessible("generic" if role == "none" else role.lower(), node.get("name", {}).get("value", ""), properties)
+    return Accessible(
+        "generic" if role == "none" or role.startswith("Layout") else role.lower(),
+        node.get("name", {}).get("value", ""),
+        properties,
+    )
 
 
 async def describe_dom(session: Session) -> bytes | None:

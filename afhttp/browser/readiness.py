@@ -138,7 +138,8 @@ class Readiness:
         waits = [(limits[item.key], item.label) for item in waited]
         if waited:
             self._busy = now
-        if view.scripted and self._state in _LINGER_S and self._state != self._old_state:
+        answered = self._state == "sparse" and self._rendered
+        if view.scripted and self._state in _LINGER_S and self._state != self._old_state and not answered:
             lingers = min(max(self._busy, self._progress), self._horizon("task")) + _LINGER_S[self._state]
             waits += [(lingers, "the page to fill")] * (not waited)
         waits += [self._hold, (self._changed + self.stable_s, "the text to stay the same")]

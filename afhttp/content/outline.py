@@ -12,6 +12,7 @@ SCAN_LIMIT = 1_000_000
 TEXT_CHARS = 120
 
 _CONTROLS = {"button", "input", "select", "textarea", "summary"}
+_CONTAINED = {*_CONTROLS, "a", "table", "ul", "ol"}
 _FRAMES = {"iframe", "frame"}
 _STRUCTURE = {
     *("h1", "h2", "h3", "h4", "h5", "h6", "img", "video", "audio", "canvas", "progress", "meter", "output"),
@@ -92,7 +93,7 @@ class _Scan:
         self.remote_frames = snapshot.remote_frames
         self.result: dict[str, Any] = decode_message(snapshot.reply)["result"]
         self.result["strings"].append("")
-        self._cell = 0
+        self._line = self._cell = 0
 
     def document(self, index: int, top: _Place, origin: tuple[float, float]) -> Layout:
         layout = Layout(self.result["documents"][index], self.result["strings"])
@@ -118,9 +119,7 @@ class _Scan:
                     not outer.in_control and _invites_clicks(layout, node, style, node in listening)
                 )
                 # A styled control hides the real one, which is still the one to act on.
-                kinds = ("file", "checkbox", "radio")
-                masked = tag == "input" and (attributes.get("type") in kinds or attributes.get("role") == "combobox")
-                masked = masked and not outer.erased and layout.drawn[parent_node]
+                masked = not shown and _is_stand_in(layout, node, attributes, places)
                 structural = tag in _STRUCTURE or tag in _FRAMES or "-" in tag or not _MARKERS.isdisjoint(attributes)
                 box = _box(layout, node, origin) if shown and (interactive or structural) else None
                 if in_scope and (masked or box):
@@ -136,7 +135,9 @@ class _Scan:
                 display = style.display if style else "inline"
                 cell = node if display == "table-cell" else outer.cell
                 line = node if display == "table-row" or not (cell or display.startswith("inline")) else outer.line
-                places[node] = _Place(owner, in_scope, erased, outer.in_control or interactive, line, cell)
+                places[node] = _Place(
+                    owner, in_scope, erased, outer.in_control or interactive or tag == "label", line, cell
+                )
         return layout
 
     def _is_full(self) -> bool:
@@ -159,18 +160,21 @@ class _Scan:
                 nodes[owner].options.append(squeeze(text))
                 nodes[owner].value = ", ".join(filter(None, [nodes[owner].value, squeeze(text) * selected]))
             return
-        if not text.isspace() and (place.erased or not style or layout.is_unreadable(node, style)):
+        unseen = place.erased or not style or layout.is_unreadable(node, style) or "Material " in style.font_family
+        if unseen and not text.isspace():
             return
         while owner is not None and owner != holder and len(nodes[owner].text) < 2 * TEXT_CHARS:
-            nodes[owner].text += text[: 2 * TEXT_CHARS]
+            nodes[owner].text += " " * ((place.line, place.cell) != (self._line, self._cell)) + text[: 2 * TEXT_CHARS]
             owner = nodes[owner].parent
+        last_cell = self._cell
+        if not text.isspace():
+            self._line, self._cell = place.line, place.cell
         if not self.outline.with_text:
             return
         if nodes and nodes[-1].tag == "#text" and (nodes[-1].parent, nodes[-1].backend_id) == (place.owner, place.line):
-            nodes[-1].text += text if place.cell == self._cell or text.isspace() else f" | {text}"
+            nodes[-1].text += text if place.cell == last_cell or text.isspace() else f" | {text}"
         elif not text.isspace():
             nodes.append(PageNode(layout.field("frameId"), place.line, "#text", {}, place.owner, "", None, False, text))
-        self._cell = self._cell if text.isspace() else place.cell
 
 
 def _is_control(tag: str, attributes: dict[str, str]) -> bool:
@@ -180,17 +184,23 @@ def _is_control(tag: str, attributes: dict[str, str]) -> bool:
     return editable or attributes.get("tabindex", "-1") != "-1" or attributes.get("draggable") == "true"
 
 
+def _is_stand_in(layout: Layout, node: int, attributes: dict[str, str], places: dict[int, _Place]) -> bool:
+    """Whether an unseen field lies in something that is seen: a styled checkbox, a select widget, a code editor."""
+    tag, parent = layout.tags[node], layout.parents[node]
+    if tag == "input" and attributes.get("type") in ("file", "checkbox", "radio"):
+        return not places[parent].erased and layout.drawn[parent]
+    style, outer = layout.styles[node], places.get(layout.parents[parent])
+    widget = tag in ("input", "textarea", "div") and attributes.get("role") in ("combobox", "textbox")
+    return bool(widget and style and style.visibility == "visible" and outer and not outer.erased)
+
+
 def _invites_clicks(layout: Layout, node: int, style: Style | None, listening: bool) -> bool:
     if style is None or layout.tags[node] in ("html", "body", "label"):
         return False
     if style.cursor == "pointer":
         return True
     # A framework listens at its root for every click, so only a small listener is a thing to click.
-    return (
-        listening
-        and layout.bounds[node][3] <= 120
-        and not any(tag in _CONTROLS or tag == "a" for tag in _inside(layout, node))
-    )
+    return listening and layout.bounds[node][3] <= 120 and _CONTAINED.isdisjoint(_inside(layout, node))
 
 
 def _inside(layout: Layout, node: int) -> list[str]:

@@ -110,6 +110,8 @@ def _parse(url: str, line: str, now: float) -> Cookie | None:
         or re.search(r"[\0-\b\n-\x1f\x7f]", line)
     ):
         return None
+    if not name and "=" in value:  # It would be read back as a cookie with a name.
+        return None
     attributes = [(k.strip().lower(), v.strip(" \t")) for k, _, v in (item.partition("=") for item in rest)]
     last = dict(attributes)
     expiries = [_parse_date(text) for key, text in attributes if key == "expires"]

@@ -100,7 +100,7 @@ async def elements_of(tab: Tab, outline: Outline) -> dict[int, Element]:
     for index, node in enumerate(outline.nodes):
         frame = tab.frames.by_id.get(node.frame_id)
         accessible = described.get(frame.session, {}).get(node.backend_id) if frame and node.tag != "#text" else None
-        if accessible and node.tag == "input" and accessible.role == "generic":
+        if accessible and node.tag == "input" and accessible.role == "generic" and node.box is None:
             accessible = _unmasked(node, outline)
         meaningful = accessible and (node.interactive or accessible.name or accessible.role != "generic")
         if frame and accessible and (meaningful or node.tag == "form"):

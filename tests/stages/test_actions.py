@@ -9,7 +9,7 @@ from PIL import Image
 from tests.harness import PAGE, codes, eventually, load, ref, refusal
 from tests.site.server import Visit
 
-LOG = "<p id=log></p><script>const say = (word) => log.append(word + ' ')</script>"
+LOG = "<p id=log></p><script>var say = (word) => log.append(word + ' ')</script>"
 
 
 def said(session):
@@ -239,7 +239,7 @@ def test_a_stuck_page_says_so_and_can_be_reloaded(session, show):
 
 def test_hover_double_click_focus_and_scroll(session, show):
     show(
-        f"{LOG}<b onmouseenter=\"say('over')\" ondblclick=\"say('twice')\">x</b><input onfocus=\"say('in')\"><div style='height:5000px'></div><i>End</i>"
+        f"<b onmouseenter=\"say('over')\" ondblclick=\"say('twice')\">x</b><input onfocus=\"say('in')\"><div style='height:5000px'></div><i>End</i>{LOG}"
     )
     for command, target in (("hover", "b"), ("dblclick", "b"), ("focus", "input")):
         session.run(command, target=target)

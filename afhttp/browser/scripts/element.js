@@ -28,9 +28,9 @@
 
   // A styled checkbox hides its input, and a person clicks what is drawn in its place.
   function face() {
-    if (!self.matches("input") || (visible(self) && getComputedStyle(self).pointerEvents !== "none" && self.getBoundingClientRect().right > 0)) return self;
+    if (!self.matches("input, textarea, [role=textbox]") || (visible(self) && getComputedStyle(self).pointerEvents !== "none" && self.getBoundingClientRect().right > 0)) return self;
     const masked = /^(?:checkbox|radio|file)$/.test(self.type) || self.checkVisibility();
-    return (masked && [...self.labels, ...(self.checkVisibility() ? [parentOf(self)] : [])].find(visible)) || self;
+    return (masked && [...(self.labels ?? []), ...(self.checkVisibility() ? ancestry(self).slice(1, 4) : [])].find(visible)) || self;
   }
 
   // What is on top at a point, if that is not the element, a part of it, or the decoration of its own widget.
@@ -43,9 +43,8 @@
     // Slotted text is reported as its host, and a closed root does not say what is slotted where.
     const host = target.getRootNode().host;
     if (host && (top === host || host.contains(top)) && target.querySelector("slot")) return null;
-    const area = (node) => node.getBoundingClientRect().width * node.getBoundingClientRect().height;
     const widget = self.matches(FIELDS) && ancestry(target).slice(1, 4).find((node) => line.includes(node));
-    const own = widget && widget !== top && widget.offsetHeight < 80 && area(top) <= area(widget) && !top.closest(`a, button, ${FIELDS}`);
+    const own = widget && widget !== top && widget.offsetHeight < 80 && top.offsetHeight < 80 && !top.closest(`a, button, ${FIELDS}`);
     return own ? null : top;
   }
 
@@ -156,7 +155,7 @@
       const typed = self.matches("textarea, input:not([type=checkbox], [type=radio], [type=file], [type=submit], [type=button], [type=reset], [type=image])");
       const picked = typed && /^(?:date|time|datetime-local|month|week|color|range)$/.test(self.type);
       const kind = picked ? "picked" : typed || self.isContentEditable || self.editContext ? "text" : self.matches("input") ? self.type : self.localName;
-      return { kind, self: describe(self), readOnly: !!self.readOnly, secret: self.type === "password", multiple: !!self.multiple, rich: !self.matches(FIELDS) };
+      return { kind, self: describe(self), readOnly: !!self.readOnly, secret: self.type === "password", multiple: !!self.multiple, rich: !self.matches(FIELDS) || face() !== self };
     },
     focus(selection) {
       const field = self.isContentEditable ? editingHost(self) : self;

@@ -245,6 +245,7 @@
         }
       }
       for (const item of found) item.age = time - (item.began ?? time);
+      if (globalThis.closed) found.push({ id: "closing", label: "the window to close", patience: 1000 });
       if (!calm) found.push({ id: "queue", label: "queued tasks" });
       if (document.readyState === "interactive") {
         found.push({ id: "load", label: "load event", unheeded: !wantsLoad && !globalThis.onload });
