@@ -5,29 +5,41 @@ The launcher imports this module on every command, so the public names load on f
 
 __version__ = "0.1.0"
 __all__ = [
+    "DOCUMENT",
     "AfhttpError",
     "AsyncClient",
     "AsyncSession",
+    "BatchItem",
+    "BatchResult",
     "Client",
     "CommandResult",
+    "Document",
     "FetchOptions",
     "FetchResult",
+    "Run",
     "Session",
     "fetch",
+    "stage",
 ]
 
 TYPE_CHECKING = False  # Importing `typing` for the real one would cost the launcher several milliseconds.
 if TYPE_CHECKING:
     from afhttp.sdk import (
+        DOCUMENT,
         AfhttpError,
         AsyncClient,
         AsyncSession,
+        BatchItem,
+        BatchResult,
         Client,
         CommandResult,
+        Document,
         FetchOptions,
         FetchResult,
+        Run,
         Session,
         fetch,
+        stage,
     )
 
 

@@ -158,7 +158,7 @@ def markdown_round_trip(data, server, client, report):
 
 
 def cookies(data, server, client, report):
-    """The jar alone, with the suite's host names and a clock before its dates ran out. A miss must be what Chromium does."""
+    """The jar alone, with a clock before the suite's dates ran out. A miss must be what Chromium does too."""
     misses, unexplained = [], []
     listed = [
         case
@@ -174,7 +174,8 @@ def cookies(data, server, client, report):
         if sent != "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in case["sent"]):
             misses.append(f"{case['test']}: {case['received']!r:.80} gave {sent!r:.60}")
             unexplained += [misses[-1]] * (sent != what_chromium_sends(server, client, case["received"], asked))
-    figure = f"{len(listed) - len(misses)} of {len(listed)}; Chromium agrees with afhttp on {len(misses) - len(unexplained)} of the other {len(misses)}"
+    agreed = f"Chromium agrees with afhttp on {len(misses) - len(unexplained)} of the other {len(misses)}"
+    figure = f"{len(listed) - len(misses)} of {len(listed)}; {agreed}"
     report.line("http-state cookie cases", figure, not unexplained, unexplained or misses)
 
 

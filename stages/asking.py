@@ -13,7 +13,7 @@ from afhttp.runtime.targeting import find, matches
 _OF_THE_PAGE = {"title": "document.title", "url": "location.href", "html": "document.documentElement.outerHTML"}
 
 
-@stage(needs=["page"], gives="answer", page="shared", options=Get)
+@stage(needs=["page"], gives="answer", page="shared", options=Get, answers=True)
 async def get(run: Run, page: Waiter, options: Get) -> Account:
     """Get a value from the page."""
     tab = page.tab
@@ -30,7 +30,7 @@ async def get(run: Run, page: Waiter, options: Get) -> Account:
     return await bounded(run, "value", value, run.max_output)
 
 
-@stage(needs=["page"], gives="verdict", page="shared", options=Is)
+@stage(needs=["page"], gives="verdict", page="shared", options=Is, answers=True)
 async def is_state(run: Run, page: Waiter, options: Is) -> Account:
     """Ask whether an element is visible, enabled or checked."""
     locator = parse_target(options.target)
@@ -44,12 +44,12 @@ async def is_state(run: Run, page: Waiter, options: Is) -> Account:
     return {"value": value}
 
 
-@stage(needs=["page"], page="exclusive", options=Eval)
+@stage(needs=["page"], page="exclusive", options=Eval, answers=True)
 async def evaluate(run: Run, page: Waiter, options: Eval) -> Account:
     """Run JavaScript, and give its value."""
 
     async def running() -> Account:
         run.awaiting("the script to finish")
-        return await bounded(run, "value", await page.tab.run_script(options.script), run.max_output)
+        return await bounded(run, "value", await page.tab.run_script(run.with_inputs(options.script)), run.max_output)
 
     return await act(run, page, running())

@@ -1,6 +1,9 @@
 """Says what the fetch ended on, and whether that is the page at all."""
 
+import math
+
 from afhttp.engine.stage import stage
+from afhttp.runtime.retrying import retry_after
 from afhttp.runtime.run import DOCUMENT, Document, Run
 
 
@@ -14,6 +17,10 @@ async def check_page(run: Run, document: Document) -> None:
         "title": run.redactor.url(reading.title[:300]) or None,
         "page_kind": reading.wall.kind if reading.wall else None,
     }
+    if (response.status or 0) >= 400:
+        run.fields["retry_after_s"] = max(0, math.ceil(retry_after(response))) or None
+    if reading.links is not None:
+        run.fields["links"] = reading.links
     run.trace.hidden_text_chars = reading.hidden_chars or None
     for warning in reading.warnings:
         run.warn(**warning)

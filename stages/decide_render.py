@@ -16,6 +16,8 @@ def escalation(document: Document) -> tuple[str, str] | None:
     if response.download_name or response.method == "HEAD" or status == 204:
         return None
     if status >= 400:
+        if "retry-after" in response.headers and not reading.wall:  # A browser would be asking again too soon.
+            return None
         refused = status in _PASSABLE_STATUSES and (
             is_html or (status == 403 and response.mime_type in ("", "text/plain"))
         )
@@ -28,7 +30,7 @@ def escalation(document: Document) -> tuple[str, str] | None:
         return reading.wall.kind, reading.wall.detail
     if reading.shell:
         return "empty_html_shell", reading.shell
-    if reading.scripted and not (reading.expectation_met and reading.selector_matched):
+    if reading.scripted and not (reading.expectation_met and reading.selector_matched and reading.awaited_found):
         return "empty_html_shell", "the selector matches nothing yet, and the page has scripts"
     return None
 

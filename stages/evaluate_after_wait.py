@@ -11,6 +11,6 @@ async def evaluate_after_wait(run: Run, page: Waiter) -> None:
         run.awaiting("the script to finish")
         page.stir(acted=True)
         version = page.tab.frames.version
-        await page.tab.run_script(script)
+        await page.tab.run_script(run.with_inputs(script))
         if run.options.wait.mode == "auto" or page.tab.frames.version != version:
             await page.settle(run.deadline.last_call)

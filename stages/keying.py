@@ -8,6 +8,7 @@ from afhttp.browser.waiting import Waiter
 from afhttp.engine.stage import stage
 from afhttp.protocol.commands import Fill, OnTarget, Press
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.redaction import is_secret_name
 from afhttp.runtime.acting import Account, act
 from afhttp.runtime.run import Run
 from afhttp.runtime.targeting import aim_at, find
@@ -30,6 +31,8 @@ async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Acco
     about = await field.call("kind")
     if about["kind"] not in ("text", "picked"):
         raise AfhttpError("element_unsuitable", f"{about['self']} is no text field")
+    about["secret"] |= is_secret_name(about.get("secretName") or "")
+    run.entered_secret = about["secret"] or bool(options.text_secret)
     if about["secret"]:
         run.redactor.learn(text, minimum=4)
     await replace(aim, handle=field).point()

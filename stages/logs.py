@@ -27,19 +27,19 @@ async def _logged(run: Run, tab: Tab, options: Log, only_errors: bool) -> Accoun
     return account
 
 
-@stage(needs=["page"], gives="console_lines", page="shared", options=Log)
+@stage(needs=["page"], gives="console_lines", page="shared", options=Log, answers=True)
 async def console(run: Run, page: Waiter, options: Log) -> Account:
     """What the page has logged."""
     return await _logged(run, page.tab, options, only_errors=False)
 
 
-@stage(needs=["page"], gives="error_lines", page="shared", options=Log)
+@stage(needs=["page"], gives="error_lines", page="shared", options=Log, answers=True)
 async def errors(run: Run, page: Waiter, options: Log) -> Account:
     """What the page has thrown, or logged as an error."""
     return await _logged(run, page.tab, options, only_errors=True)
 
 
-@stage(needs=["page"], gives="request_list", page="shared", options=Requests)
+@stage(needs=["page"], gives="request_list", page="shared", options=Requests, answers=True)
 async def network_requests(run: Run, page: Waiter, options: Requests) -> Account:
     """The tab's requests, in brief."""
     log, types = page.tab.network, options.type.lower().replace(",", " ").split()
@@ -64,7 +64,7 @@ async def _body_of(run: Run, tab: Tab, traffic: Traffic) -> bytes | None:
     return None
 
 
-@stage(needs=["page"], gives="request_details", page="shared", options=OneRequest)
+@stage(needs=["page"], gives="request_details", page="shared", options=OneRequest, answers=True)
 async def network_request(run: Run, page: Waiter, options: OneRequest) -> Account:
     """One request, with what it sent and what came back."""
     learn_secrets(exchanges := page.tab.network.exchanges, run.redactor)

@@ -15,7 +15,7 @@ from afhttp.runtime.targeting import matches
 _MAX_SCOPES = 500
 
 
-@stage(needs=["page"], gives="snapshot_text", page="shared", options=Snapshot)
+@stage(needs=["page"], gives="snapshot_text", page="shared", options=Snapshot, answers=True)
 async def snapshot(run: Run, page: Waiter, options: Snapshot) -> Account:
     """Show the page's elements, each with a ref."""
     tab, scope = page.tab, None

@@ -24,7 +24,9 @@ async def _holds(run: Run, page: Waiter, options: WaitFor) -> bool:
     try:
         if options.fn is not None:
             value = f"await ({options.fn}\n)"
-            return bool(await tab.evaluate(f"(async it => !!((it = {value})?.call ? await it() : it))()"))
+            return bool(
+                await tab.evaluate(run.with_inputs(f"(async it => !!((it = {value})?.call ? await it() : it))()"))
+            )
         locator = parse_target(options.target) if options.target else Locator("text", options.text or "")
         handles, _ = await matches(run, tab, locator, limit=1)
         return bool(handles and await handles[0].call("visible"))

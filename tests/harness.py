@@ -84,7 +84,9 @@ class CheckedClient(afhttp.Client):
         except afhttp.AfhttpError as error:
             checked(error_event(error))
             raise
-        if result is not None:
+        if isinstance(result, afhttp.BatchItem):
+            checked({"kind": "progress", "progress": result.payload, "trace": {}})
+        elif result is not None:
             checked(result_event(result))
         return result
 

@@ -7,7 +7,10 @@ from pathlib import Path
 from afhttp.browser.connection import CLOSED, Params, Session
 from afhttp.browser.tab import Download, Tab
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.traffic import Request
 from afhttp.protocol.urls import BLANK
+
+_RECYCLE_S = 2
 
 
 class Context:
@@ -23,6 +26,7 @@ class Context:
         self._make_tab = make_tab
         self._downloads = downloads
         self._opening = 0
+        self._recycled: list[asyncio.Task[Tab | None]] = []
         root.post(
             "Browser.setDownloadBehavior",
             behavior="allowAndName",
@@ -35,6 +39,9 @@ class Context:
         spare, self.spare = self.spare, None
         if spare and not spare.session.ended:
             return spare
+        while self._recycled:
+            if tab := await self._recycled.pop(0):
+                return tab
         self._opening += 1
         try:
             target = await self.root.send("Target.createTarget", url="about:blank", **self._scope)
@@ -43,6 +50,23 @@ class Context:
         tab = self.tabs[target["targetId"]]  # Chromium attaches to it before it answers.
         await tab.session.send("Runtime.evaluate", expression="0")
         return tab
+
+    def recycle(self, used: Tab) -> None:
+        async def blank() -> Tab | None:
+            try:
+                async with asyncio.timeout(_RECYCLE_S):
+                    await used.navigate(Request(BLANK))
+                    await used.until(lambda: used.frames.main.loaded)
+            except (AfhttpError, TimeoutError):
+                self.close_tab(used)
+                return None
+            tab = self.tabs[used.id] = self._make_tab(used.session, used.id)
+            tab.succeed(used)
+            return tab
+
+        for download in used.downloads:
+            download.path.unlink(missing_ok=True)
+        self._recycled.append(asyncio.create_task(blank()))
 
     def close_tab(self, tab: Tab) -> None:
         self.root.post("Target.closeTarget", targetId=tab.id)

@@ -18,6 +18,8 @@ class Referent:
 class Refs:
     def __init__(self) -> None:
         self.issued = 0
+        self.locators: dict[str, str] = {}
+        """For the refs of the latest look at the page whose role and name are theirs alone."""
         self._refs: dict[Referent, str] = {}
         self._referents: dict[str, Referent] = {}
 

@@ -94,6 +94,11 @@ class Tab:
         self.session.post("Emulation.setFocusEmulationEnabled", enabled=True)
         self._instrument(self.session, is_document=True)
 
+    def succeed(self, used: "Tab") -> None:
+        """Take over a tab that is attached already, with none of its logs."""
+        self.session.on_event = self._dispatch
+        self._sessions, self._settings, self.viewport = {self.session}, used._settings, used.viewport
+
     def govern(self, rules: Rules) -> None:
         self.interceptor.rules = rules
         for session in self._sessions if rules.every_request or rules.routes else ():

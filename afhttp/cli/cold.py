@@ -10,7 +10,19 @@ if TYPE_CHECKING:
     from afhttp.cli.output import Message
     from afhttp.cli.parser import Invocation
 
-_NEVER_START = {"-h", "--help", "--version", "install", "session", "close", "profile"}
+_NEVER_START = {
+    "-h",
+    "--help",
+    "--version",
+    "install",
+    "session",
+    "close",
+    "profile",
+    "pipeline",
+    "fetch-many",
+    "crawl",
+    "report",
+}
 
 
 def run(argv: list[str], session: str | None, earlier: str | None) -> int:
@@ -26,7 +38,8 @@ def run(argv: list[str], session: str | None, earlier: str | None) -> int:
     from afhttp.protocol.errors import AfhttpError
 
     invocation = parse(argv, os.environ)
-    if starter and (output.immediate(invocation) or starter.session != invocation.session(os.environ)):
+    stays_local = not invocation.command or invocation.command.runs == "locally"
+    if starter and (stays_local or output.immediate(invocation) or starter.session != invocation.session(os.environ)):
         starter.abandon()
         starter = None
     try:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from afhttp.protocol.batches import BatchOptions, CrawlOptions
 from afhttp.protocol.commands import SESSION_COMMANDS
 from afhttp.protocol.options import CallOptions, FetchOptions, Flag, Options, SessionOptions
 from afhttp.protocol.values import Name, Strings
@@ -53,6 +54,27 @@ class PruneProfiles(Profiles):
     dry_run: Annotated[bool, Flag("Command", "Only list them.")] = False
 
 
+class FetchMany(BatchOptions):
+    file: Annotated[
+        str,
+        Flag(
+            "", "URLs one a line, a CSV with a url column, or JSON Lines; - is standard input.", "FILE", positional=True
+        ),
+    ]
+
+
+class CrawlFrom(CrawlOptions):
+    url: Annotated[str, Flag("", "Where to start.", "URL", positional=True)]
+
+
+class WhichPipeline(Options):
+    pipeline: Annotated[str, Flag("", "A built-in pipeline or a YAML file.", "NAME|FILE", positional=True)]
+
+
+class Report(Options):
+    folder: Annotated[Path, Flag("", "The --out of a fetch-many or a crawl.", "DIR", positional=True)]
+
+
 @dataclass(frozen=True)
 class Command:
     name: str
@@ -81,6 +103,35 @@ COMMANDS = {
                 "example.com/api --data @query.json --header-secret Authorization:env:API_TOKEN",
             ),
         ),
+        Command(
+            "fetch-many",
+            "Fetch a list of URLs.",
+            FetchMany,
+            "locally",
+            ("urls.txt --out pages", "urls.txt --out pages --resume"),
+        ),
+        Command(
+            "crawl",
+            "Fetch a site, by its links or its sitemap.",
+            CrawlFrom,
+            "locally",
+            ("example.com/docs/ --out docs --max-pages 500",),
+        ),
+        Command("report", "Write an HTML view of a run.", Report, "locally", ("pages",)),
+        Command("pipeline list", "List the built-in pipelines.", Options, "locally"),
+        Command("pipeline show", "Print a pipeline.", WhichPipeline, "locally", ("archive --output plain",)),
+        Command("pipeline check", "Find every mistake in a pipeline.", WhichPipeline, "locally", ("prices.yaml",)),
+        Command(
+            "pipeline graph", "Draw a pipeline in Mermaid.", WhichPipeline, "locally", ("prices.yaml --output plain",)
+        ),
+        Command(
+            "pipeline schema",
+            "Print a JSON Schema for editors.",
+            Options,
+            "locally",
+            ("--output plain > pipeline.schema.json",),
+        ),
+        Command("pipeline stages", "List the stages and their options.", Options, "locally"),
         *(Command(it.name, it.summary, it.arguments, "in_session", (it.example,)) for it in SESSION_COMMANDS.values()),
         Command(
             "batch",

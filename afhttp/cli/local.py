@@ -12,9 +12,9 @@ from typing import Any
 import orjson
 from pydantic import BaseModel
 
-from afhttp import addresses, launcher
+from afhttp import addresses
 from afhttp.cli import output, running
-from afhttp.cli.commands import Close, Profiles
+from afhttp.cli.commands import Close, CrawlFrom, FetchMany, Profiles, Report
 from afhttp.cli.parser import Invocation
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.options import FetchOptions
@@ -55,16 +55,32 @@ async def _work(invocation: Invocation) -> BaseModel:
         from afhttp.cli import profile
 
         return profile.run(name.split()[1], arguments, os.environ)
+    if name.startswith("pipeline "):
+        from afhttp.cli import pipeline
+
+        return await pipeline.run(name.split()[1], arguments)
+    if isinstance(arguments, Report):
+        from afhttp.cli.report import write_report
+
+        return write_report(arguments.folder)
     if name == "install":
         from afhttp.browser.install import install
 
-        return await asyncio.to_thread(install, os.environ, lambda message: _progress(message, invocation))
+        return await asyncio.to_thread(
+            install,
+            os.environ,
+            lambda message: output.emit_progress({"code": "install", "message": message}, invocation.common),
+        )
     from afhttp.sdk.core import Core
 
-    assert isinstance(arguments, FetchOptions)
-    core = Core(keep_spares=False)
+    core = Core(keep_spares=not isinstance(arguments, FetchOptions))
     try:
-        return await running.fetch(core, arguments, Caller())
+        if isinstance(arguments, FetchMany | CrawlFrom):
+            from afhttp.cli import many
+
+            return await many.run(core, arguments, invocation.common)
+        assert isinstance(arguments, FetchOptions)
+        return await core.fetch(await running.with_body_read(arguments, Caller()), Caller())
     finally:
         await core.close()
 
@@ -79,9 +95,3 @@ def _ask_all(command: str) -> list[dict[str, Any]]:
                 sock.sendall(orjson.dumps({"command": command}) + b"\n")
                 results.append(orjson.loads(sock.makefile("rb").readline())["result"])
     return [{key: value for key, value in result.items() if key != "code"} for result in results]
-
-
-def _progress(message: str, invocation: Invocation) -> None:
-    event = {"kind": "progress", "progress": {"code": "install", "message": message}, "trace": {}}
-    for stream, text in output.printed(event, invocation.common).items():
-        launcher.write(1 if stream == "stdout" else 2, text)

@@ -6,13 +6,14 @@ from typing import Any
 
 import orjson
 
+from afhttp import launcher
 from afhttp.cli.parser import Common, Invocation, Rejection
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.events import Event, error_event
 
 Message = dict[str, Any]
 """For the launcher: `{"stdout": text}`, `{"stderr": text}`, `{"exit": status}` or `{"local": true}`."""
-_BARE = {"snapshot": "snapshot", "read": "content"}
+_BARE = {"snapshot": "snapshot", "read": "content", "pipeline_show": "yaml", "pipeline_graph": "mermaid"}
 _TERMINAL_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -23,12 +24,12 @@ def _plain_lines(value: Any, key: str) -> Iterator[str]:
             yield from _plain_lines(item, f"{key}.{name}" if key else name)
     elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
         for index, item in enumerate(value):
-            yield f"{key}.{index}: {_one_line(item.values() if isinstance(item, dict) else [item])}"
+            yield f"{key}.{index}: {one_line(item.values() if isinstance(item, dict) else [item])}"
     else:
-        yield f"{key}: {_one_line(value if isinstance(value, list) else [value])}"
+        yield f"{key}: {one_line(value if isinstance(value, list) else [value])}"
 
 
-def _one_line(values: Any) -> str:
+def one_line(values: Any) -> str:
     """A page's words cannot start a line of their own, or speak to the terminal."""
     words = (value if isinstance(value, str) else orjson.dumps(value).decode() for value in values)
     return _CONTROL.sub(" ", ", ".join(words))
@@ -38,6 +39,8 @@ def _plain(payload: dict[str, Any]) -> str:
     """A text that is the whole point of a command comes bare, with anything else that matters after it."""
     if payload.get("code") == "batch":
         return "\n".join(map(_plain, payload["results"]))
+    if payload.get("code") == "pipeline_schema":
+        return orjson.dumps(payload["schema"], option=orjson.OPT_INDENT_2).decode()
     name = _BARE.get(payload.get("code", ""))
     if name not in payload:
         brief = {key: value for key, value in payload.items() if key != "trace" or payload["code"] == "fetch"}
@@ -54,6 +57,11 @@ def printed(event: Event, common: Common) -> Message:
     usual = "stdout" if event["kind"] == "result" else "stderr"
     text = _plain(event[event["kind"]]) if common.output == "plain" else orjson.dumps(event).decode()
     return {usual if common.output_to == "split" else common.output_to: text + "\n"}
+
+
+def emit_progress(payload: dict[str, Any], common: Common) -> None:
+    for stream, text in printed({"kind": "progress", "progress": payload, "trace": {}}, common).items():
+        launcher.write(1 if stream == "stdout" else 2, text)
 
 
 def failed(error: AfhttpError, common: Common) -> list[Message]:

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 import afhttp
 from afhttp.addresses import is_valid_name
 from afhttp.cli.commands import COMMANDS, Command
+from afhttp.engine.catalogue import suggestion
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import Flag, Options, SessionOptions, first_problem, flag_name, flag_of
 from afhttp.protocol.values import NAME_RULE
@@ -183,11 +184,8 @@ def _attach_values(argv: Sequence[str], parser: _Parser) -> tuple[list[str], lis
 
 
 def _unknown(kind: str, word: str, known: Mapping[str, object]) -> str:
-    from difflib import get_close_matches
-
-    guess = "".join(f"; did you mean {close}?" for close in get_close_matches(word, known, n=1))
     named = f" {word}" if kind == "flag" and word.startswith("--") and word.replace("-", "").isalpha() else ""
-    return f"there is no such {kind}{':' * bool(named)}{named}{guess}"
+    return f"there is no such {kind}{':' * bool(named)}{named}{suggestion(word, known)}"
 
 
 def _validated(model: type[Options], given: dict[str, Any]) -> Any:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Awaitable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import orjson
 from pydantic import BaseModel
@@ -13,12 +13,13 @@ from afhttp.cli.parser import Invocation, parse
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.events import error_event, result_event
-from afhttp.protocol.options import FetchOptions, SessionOptions
-from afhttp.protocol.results import CommandResult, FetchResult
+from afhttp.protocol.options import FetchOptions, PageOptions, SessionOptions
+from afhttp.protocol.results import CommandResult
 
 if TYPE_CHECKING:
-    from afhttp.sdk.core import Core
     from afhttp.server.daemon import Daemon
+
+Requesting = TypeVar("Requesting", bound=PageOptions)
 
 
 async def answer(work: Awaitable[BaseModel], invocation: Invocation) -> list[output.Message]:
@@ -28,10 +29,10 @@ async def answer(work: Awaitable[BaseModel], invocation: Invocation) -> list[out
         return output.failed(AfhttpError.from_exception(error), invocation.common)
 
 
-async def fetch(core: "Core", options: FetchOptions, caller: Caller) -> FetchResult:
+async def with_body_read(options: Requesting, caller: Caller) -> Requesting:
     if options.data and options.data.startswith(b"@"):
-        options = options.model_copy(update={"data": await caller.read(options.data[1:].decode())})
-    return await core.fetch(options, caller)
+        return options.model_copy(update={"data": await caller.read(options.data[1:].decode())})
+    return options
 
 
 async def in_daemon(
@@ -56,7 +57,7 @@ async def _work(daemon: "Daemon", invocation: Invocation, caller: Caller) -> Bas
     assert invocation.command
     name, arguments = invocation.command.name, invocation.arguments
     if isinstance(arguments, FetchOptions):
-        return await fetch(daemon.core, arguments, caller)
+        return await daemon.core.fetch(await with_body_read(arguments, caller), caller)
     if isinstance(arguments, Batch):
         return await _batch(daemon, arguments, invocation.options, caller)
     if name in ("close", "session"):

@@ -38,6 +38,8 @@ class Ask:
     main: bool = False
     expect: str | None = None
     min_text_bytes: int = 0
+    awaited: tuple[str, ...] = ()
+    with_links: bool = False
 
 
 @dataclass
@@ -61,6 +63,8 @@ class Reading:
     """It has no heading and next to no text of its own."""
     expectation_met: bool = True
     selector_matched: bool = True
+    awaited_found: bool = True
+    links: list[str] | None = None
     warnings: list[ContentWarning] = field(default_factory=list)
 
     @property
@@ -100,13 +104,24 @@ def read(response: Response, snapshot: Snapshot | None, ask: Ask) -> Reading:
     return reading
 
 
+def tree_of(response: Response, snapshot: Snapshot | None) -> Tree:
+    if snapshot:
+        return compose(snapshot)
+    return markup.parse(response.read(), documents.known_charset(response.charset), response.url)
+
+
 def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, ask: Ask) -> None:
-    charset = documents.known_charset(response.charset)
-    tree = compose(snapshot) if snapshot else markup.parse(response.read(), charset, response.url)
+    tree = tree_of(response, snapshot)
     root, reading.title = tree.root, tree.title
     reading.expectation_met = ask.expect is None or root.select_one(ask.expect) is not None
     for part in root.select(ask.selector) if ask.selector else ():
         part.attrs[_KEPT] = ""
+    reading.awaited_found = all(root.select_one(f":is({it}):not(template *)") is not None for it in ask.awaited)
+    if ask.with_links:  # Those in closed menus too: a crawl is after pages, not after what is on show.
+        written = dict.fromkeys(it.attr("href") for it in root.select("a[href]:not([rel~=nofollow i]), area[href]"))
+        holder = Element("div", {}, [Element("a", {"href": href}) for href in written if href])
+        holder.resolve_links(tree.base_url)
+        reading.links = list(dict.fromkeys((link.attr("href") or "").partition("#")[0] for link in holder.select("a")))
     scripting = None if snapshot else shell.Scripting.of(root)
     machinery = "\n".join(e.html[:5000] for e in root.select("script, iframe, form, link")[:50])
     fallbacks = [part.extract() for part in root.select("noscript")]

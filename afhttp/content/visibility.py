@@ -87,8 +87,10 @@ def _hidden_by_style(element: Element) -> bool:
     )
 
 
-def _is_hidden(element: Element, controlled: Collection[str]) -> bool:
+def is_hidden(element: Element, controlled: Collection[str] = ()) -> bool:
     attributes = element.attrs
+    if marks.SHOWN in attributes:
+        return False
     if marks.HIDDEN in attributes:
         return True
     closed = "popover" in attributes or (element.tag == "dialog" and "open" not in attributes)
@@ -113,7 +115,7 @@ def drop_hidden(root: Element) -> int:
     for element in reversed(root.select(_SUSPECTS)):  # Inner ones first, so that nothing is counted twice.
         if element.tag == "body" and marks.HIDDEN not in element.attrs:
             continue  # Hidden until a script or a stylesheet has loaded.
-        if _is_hidden(element, controlled):
+        if is_hidden(element, controlled):
             dropped += _visible_length(element.text)
             _keep_label(element)
             if element.tag in ("td", "th") and "visibility" in (element.attr("style") or ""):

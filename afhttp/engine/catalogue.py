@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import entry_points
 
 from afhttp.engine.stage import Stage
 from afhttp.protocol.errors import AfhttpError
 
 ENTRY_POINT_GROUP = "afhttp.stages"
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    return "".join(f"; did you mean {close}?" for close in get_close_matches(word, known, n=1))
 
 
 class Catalogue:
@@ -16,10 +21,7 @@ class Catalogue:
 
     def named(self, name: str) -> Stage:
         if name not in self.stages:
-            from difflib import get_close_matches
-
-            guess = "".join(f"; did you mean {close}?" for close in get_close_matches(name, self.stages, n=1))
-            raise AfhttpError("invalid_pipeline", f"there is no stage named {name}{guess}")
+            raise AfhttpError("invalid_pipeline", f"there is no stage named {name}{suggestion(name, self.stages)}")
         return self.stages[name]
 
     def giving(self, value: str) -> Stage:
@@ -32,6 +34,8 @@ class Catalogue:
 
 @cache
 def installed() -> Catalogue:
+    from importlib.metadata import entry_points
+
     stages = {point.value: point.load() for point in entry_points(group=ENTRY_POINT_GROUP)}
     for source, loaded in stages.items():
         if not isinstance(loaded, Stage):

@@ -61,7 +61,7 @@ class _Compiler:
 
     def provider(self, value: str) -> Node:
         if value in self.resolving:
-            raise _cycle([*self.resolving[self.resolving.index(value) :], value])
+            raise Cycle([*self.resolving[self.resolving.index(value) :], value])
         if value not in self.latest:
             self.resolving.append(value)
             stage = self.catalogue.giving(value)
@@ -107,8 +107,10 @@ class _Compiler:
         return nodes
 
 
-def _cycle(path: list[str]) -> AfhttpError:
-    return AfhttpError("invalid_pipeline", f"the stages form a cycle: {' -> '.join(path)}")
+class Cycle(AfhttpError):
+    def __init__(self, path: list[str]) -> None:
+        super().__init__("invalid_pipeline", f"the stages form a cycle: {' -> '.join(path)}")
+        self.path = path
 
 
 @lru_cache(maxsize=256)
@@ -127,7 +129,7 @@ def compile_plan(
         nodes = list(nx.topological_sort(graph))
     except nx.NetworkXUnfeasible:
         path = [edge[0].id for edge in nx.find_cycle(graph)]
-        raise _cycle([*path, path[0]]) from None
+        raise Cycle([*path, path[0]]) from None
     for node in nodes:
         node.parents, node.children = list(graph.predecessors(node)), list(graph.successors(node))
     return Plan(nodes, step_nodes, compiler.latest, given_nodes)

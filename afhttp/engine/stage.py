@@ -41,6 +41,7 @@ class Stage:
     when: Callable[..., object] | None
     on_failure: FailurePolicy
     page: PageUse | None
+    answers: bool = False
 
     @property
     def is_action(self) -> bool:
@@ -64,6 +65,7 @@ def stage(
     when: Callable[..., object] | None = None,
     on_failure: FailurePolicy = "fail",
     page: PageUse | None = None,
+    answers: bool = False,
 ) -> Callable[[Work], Stage]:
     """Make a stage of `async def name(run, *values)`, which gets `options=` too if it has a model of them.
 
@@ -73,6 +75,7 @@ def stage(
         A stage that gives nothing is an action, and is never pruned.
     when: a guard with the stage's own arguments. A skipped stage leaves no entry in the trace.
     page: `shared` stages read the page side by side; an `exclusive` one has it alone.
+    answers: it returns a dict, which a pipeline writes to `<id>.json`: its `value` if it has one, or else all of it.
     """
     inputs = tuple(Input((need,)) if isinstance(need, str) else need for need in needs)
-    return lambda work: Stage(name or work.__name__, work, inputs, gives, options, when, on_failure, page)
+    return lambda work: Stage(name or work.__name__, work, inputs, gives, options, when, on_failure, page, answers)

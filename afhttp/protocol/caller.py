@@ -21,9 +21,16 @@ class Caller:
             text = self.env["HOME"] + text[1:]
         return Path(os.path.normpath(os.path.join(self.cwd, text)))
 
-    async def read(self, name: str) -> bytes:
+    async def read(self, name: str, limit: int = -1) -> bytes:
         """The bytes of a file, or of standard input for `-`."""
-        return await asyncio.to_thread(sys.stdin.buffer.read if name == "-" else self.path(name).read_bytes)
+
+        def reading() -> bytes:
+            if name == "-":
+                return sys.stdin.buffer.read(limit)
+            with self.path(name).open("rb") as file:
+                return file.read(limit)
+
+        return await asyncio.to_thread(reading)
 
     async def secret(self, reference: str, flag: str) -> str:
         """The value behind `env:NAME` or `file:PATH`."""

@@ -1,5 +1,6 @@
 """The session commands and their arguments. The command line, the socket, the SDK and pipelines all read these."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -265,6 +266,27 @@ class Set(Options):
     ] = ()
 
 
+class Export(Options):
+    file: Annotated[Path, _positional("FILE", "Where to write the pipeline.", operator_only=True)]
+
+
+class Extract(Options):
+    each: Annotated[str | None, _flag("A row for each match of this selector (one, for the whole page).", "CSS")] = None
+    fields: Annotated[
+        dict[str, str],
+        Field(min_length=1),
+        _flag("By name: `css` for its text, `css@attribute`, either with `[]` after it for all matches, or `$url`."),
+    ]
+    format: Annotated[Literal["json", "csv"], _flag("json or csv.")] = "json"
+
+
+def split_field(written: str) -> tuple[str, str | None, bool]:
+    """Its selector (empty for the row's own element), its attribute, and whether it takes all matches."""
+    match = re.fullmatch(r"(.*?)(?:@([\w:-]+))?(\[\])?", written.strip(), re.S)
+    assert match
+    return match[1].strip(), match[2], bool(match[3])
+
+
 @dataclass(frozen=True)
 class SessionCommand:
     name: str
@@ -321,6 +343,9 @@ SESSION_COMMANDS = {
             "find", "Find an element by what a person sees, and act on it.", Find, "role button click --name Save"
         ),
         SessionCommand("wait", "Wait for something that no action of yours started.", WaitFor, "--text Done"),
+        SessionCommand(
+            "session export", "Write the commands so far as a pipeline.", Export, "task.yaml", needs_page=False
+        ),
         SessionCommand("cookies", "Get, set or clear the session's cookies.", Cookies, "", needs_page=False),
         SessionCommand("storage", "Get or change the page's web storage.", Storage, "local"),
         SessionCommand("state", "Save or load cookies and web storage.", State, "save login.json", needs_page=False),

@@ -1,12 +1,13 @@
 """The options of a call. The CLI flag, the pipeline key and the SDK argument all come from one field here."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.fields import FieldInfo
-from pydantic_core import PydanticCustomError
+from pydantic_core import ErrorDetails, PydanticCustomError
 
 from afhttp.protocol import values
 from afhttp.protocol.errors import AfhttpError
@@ -72,19 +73,22 @@ class Options(BaseModel):
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
         if contradiction := self._contradiction():
-            raise PydanticCustomError("contradiction", contradiction)
+            raise PydanticCustomError("contradiction", "{cause}", {"cause": contradiction})
         return self
 
     def _contradiction(self) -> str | None:
         return None
 
 
+def cause_of(problem: ErrorDetails) -> str:
+    cause = "there is no such option" if problem["type"] == "extra_forbidden" else problem["msg"]
+    return cause.removeprefix("Value error, ").replace("Input should be", "expected")
+
+
 def first_problem(error: ValidationError) -> tuple[str, str]:
     """The field (empty when fields contradict each other) and the cause."""
     problem = error.errors()[0]
-    cause = "there is no such option" if problem["type"] == "extra_forbidden" else problem["msg"]
-    cause = cause.removeprefix("Value error, ").replace("Input should be", "expected")
-    return str(problem["loc"][0]) if problem["loc"] else "", cause
+    return str(problem["loc"][0]) if problem["loc"] else "", cause_of(problem)
 
 
 class CallOptions(Options):
@@ -140,6 +144,10 @@ class CallOptions(Options):
 
     headed: Annotated[bool, Flag("Browser", "Show the browser's window.", operator_only=True)] = False
 
+    def names_identity(self, env: Mapping[str, str]) -> bool:
+        jar = self.cookie_jar or (not self.no_cookie_jar and env.get("AFHTTP_COOKIE_JAR"))
+        return bool(self.session or env.get("AFHTTP_SESSION") or self.session_name or self.profile is not None or jar)
+
     def _contradiction(self) -> str | None:
         if self.ca_cert and self.tls_insecure:
             return "--ca-cert cannot be combined with --tls-insecure"
@@ -157,8 +165,8 @@ class SessionOptions(CallOptions):
     ] = 40_000
 
 
-class FetchOptions(CallOptions):
-    url: Annotated[str, Flag("", "With no scheme it gets https://, or http:// on loopback.", "URL", positional=True)]
+class PageOptions(CallOptions):
+    """The options of a fetch, less its URL."""
 
     render: Annotated[
         Literal["none", "auto", "always"],
@@ -199,7 +207,8 @@ class FetchOptions(CallOptions):
     main: Annotated[bool, Flag("Artifacts", "Narrow the content to the article.")] = False
     expect: Annotated[str | None, Flag("Artifacts", "Fail unless the final page has a match.", "CSS")] = None
     pipeline: Annotated[
-        str | None, Flag("Artifacts", "Run a built-in pipeline or a YAML file.", "NAME|FILE", operator_only=True)
+        values.PathText | None,
+        Flag("Artifacts", "Run a built-in pipeline or a YAML file.", "NAME|FILE", operator_only=True),
     ] = None
     inputs: Annotated[
         values.Assignments, Flag("Artifacts", "Set a pipeline input.", "K=V", repeats=True, operator_only=True)
@@ -251,3 +260,7 @@ class FetchOptions(CallOptions):
         if (self.inputs or self.secret_inputs) and not self.pipeline:
             return "--set and --set-secret need --pipeline"
         return super()._contradiction()
+
+
+class FetchOptions(PageOptions):
+    url: Annotated[str, Flag("", "With no scheme it gets https://, or http:// on loopback.", "URL", positional=True)]

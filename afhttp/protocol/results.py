@@ -87,6 +87,7 @@ class FetchResult(BaseModel):
     page_kind: PageKind | None = None
     tab_id: str | None = None
     content_type: str | None = None
+    retry_after_s: int | None = None
     content_file: Path | None = None
     content_json_file: Path | None = None
     text_file: Path | None = None

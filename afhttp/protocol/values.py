@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator
@@ -153,5 +154,6 @@ Cookies = Annotated[Assignments, AfterValidator(_cookies)]
 Headers = Annotated[Pairs, BeforeValidator(_pairs(":")), AfterValidator(_headers)]
 SecretHeaders = Annotated[Headers, AfterValidator(_secret_references)]
 HeaderValue = Annotated[str, AfterValidator(header_value)]
+PathText = Annotated[str, BeforeValidator(lambda value: str(value.absolute()) if isinstance(value, Path) else value)]
 Name = Annotated[str, AfterValidator(_name)]
 Method = Annotated[str, AfterValidator(_method)]

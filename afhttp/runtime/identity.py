@@ -134,7 +134,7 @@ class Identity:
             finally:
                 context.close_tab(tab)
 
-    def follow(self, tab: Tab) -> None:
+    def follow(self, tab: Tab, session: bool) -> None:
         """Keep a copy of web storage as the tab changes it. That also catches an origin that it only passes through."""
 
         def stored(change: str, params: Params) -> None:
@@ -152,7 +152,7 @@ class Identity:
                 items[params["key"]] = params["newValue"]
             self.state.storage[origin, area] = items
 
-        if self.lasting:
+        if self.on_disk or session:
             tab.on_storage = stored
             tab.apply("DOMStorage.enable")
 
@@ -171,6 +171,12 @@ class Identity:
             browser.dispose(context)
             if launch.user_data_dir or (launch.headed and not browser.users):
                 await self._pool.retire(browser)
+
+    async def rest(self) -> None:
+        """Give up the browser context, and keep the cookies."""
+        await self.sync()
+        if self.users == 1:
+            await self._close_context()
 
     async def close(self) -> None:
         try:

@@ -1,7 +1,7 @@
 """The page's nodes with their roles, names and refs: the snapshot's outline joined with the accessibility tree."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
@@ -14,6 +14,7 @@ from afhttp.content.selector_hints import selector_hints
 from afhttp.protocol.artifacts import ObservationArtifact, ObservedForm, ObservedNode
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.snapshots import Snapshot
+from afhttp.protocol.targets import Locator
 from afhttp.runtime.run import Run
 
 MAX_OPTIONS = 50
@@ -105,6 +106,12 @@ async def elements_of(tab: Tab, outline: Outline) -> dict[int, Element]:
         meaningful = accessible and (node.interactive or accessible.name or accessible.role != "generic")
         if frame and accessible and (meaningful or node.tag == "form"):
             elements[index] = Element(node, accessible, tab.refs.of(frame, node.backend_id))
+    if outline.scope is None:
+        named = {it.ref: (it.role, " ".join(it.accessible.name.split())) for it in elements.values() if it.actions}
+        counts = Counter(named.values())
+        tab.refs.locators = {
+            ref: str(Locator("role", *key)) for ref, key in named.items() if key[1] and counts[key] == 1
+        }
     return elements
 
 

@@ -1,13 +1,15 @@
 """One fetch, as its stages see it."""
 
 import asyncio
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
+import orjson
 from pydantic import BaseModel
 
 from afhttp import __version__
@@ -45,6 +47,7 @@ class Document:
 
     response: Response
     reading: Reading
+    snapshot: Snapshot | None = None
 
     def has(self, run: "Run", view: str) -> bool:
         """Whether there is a view to write, or a failure to report."""
@@ -94,7 +97,13 @@ class Run:
     insisted: frozenset[str]
     """Of those, the ones that the caller named."""
     needs_browser: bool
-    max_output: int = 40_000
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    awaited: tuple[str, ...] = ()
+    with_links: bool = False
+    max_output: int = sys.maxsize
+    durable: dict[str, str] = field(default_factory=dict)
+    """For each ref that was acted on, a target that will find the element another day."""
+    entered_secret: bool = False
     fields: dict[str, Any] = field(default_factory=dict)
     """What stages add to the result."""
     kept: dict[str, Path] = field(default_factory=dict)
@@ -114,6 +123,10 @@ class Run:
         warning = FetchWarning(artifact=artifact, code=code, detail=detail, request_id=request_id)
         current_attempt.get().warnings.append(warning)
 
+    def with_inputs(self, script: str) -> str:
+        """A pipeline's script sees its inputs as the object `inputs`."""
+        return f"{{ const inputs = {orjson.dumps(self.inputs).decode()};\n{script}\n}}" if self.inputs else script
+
     def awaiting(self, what: str) -> None:
         """Say what the stage is waiting for, so that a timeout can name it."""
         current_attempt.get().awaiting = what
@@ -121,7 +134,7 @@ class Run:
     async def save(self, name: str, content: bytes | Path, *, masked: bool = True) -> Path:
         """Write the current stage's artifact. A pipeline's own stage gets its id for the file's name."""
         node = current_attempt.get().node
-        is_step = node.id != node.stage.name
+        is_step = node.id != node.stage.name or not node.id.startswith("capture_")
         if masked and isinstance(content, bytes):
             content = self.redactor.declared(content)
         path = await self.write(f"{node.id}{Path(name).suffix}" if is_step else name, content)
@@ -176,13 +189,15 @@ class Run:
             options.main,
             options.expect,
             options.readiness_min_text_bytes,
+            self.awaited,
+            self.with_links,
         )
         kind = "html" if snapshot else kind_of(response)
         if kind == "pdf" and not ask.views:
             return Document(response, Reading(kind, expectation_met=not ask.expect))
         # PDFium is not thread-safe and can crash, so it never runs in this process.
         size = snapshot.size // 2 if snapshot else {"binary": 0, "pdf": INLINE_BYTES + 1}.get(kind, response.size)
-        return Document(response, await self.compute(size, read, response, snapshot, ask))
+        return Document(response, await self.compute(size, read, response, snapshot, ask), snapshot)
 
     def transfer(self, jar: CookieJar, max_bytes: int, log: list[Exchange]) -> Transfer:
         outbound, usual = self.outbound, self.tabs.identity.state.user_agent or USER_AGENT

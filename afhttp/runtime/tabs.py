@@ -92,7 +92,7 @@ class TabSet:
         self._opened += 1
         self._pages[f"t{self._opened}"] = page
         tab.refs, tab.dialogs.left_open, tab.interceptor.rules = self.refs, self.lasting, rules
-        self.identity.follow(tab)
+        self.identity.follow(tab, session=self.lasting)
         if self.lasting:
             tab.on_popup = lambda popup: self._adopt_popup(page, popup)
         self.dress(tab)
@@ -137,6 +137,11 @@ class TabSet:
             del self._pages[name]
             if self.identity.context and self.identity.lasting:  # Otherwise the whole context is about to go.
                 self.identity.context.close_tab(page.tab)
+
+    def pass_on(self, page: Waiter) -> None:
+        """Leave a tab that has only been read from for the identity's next fetch, which saves a process's start."""
+        if (name := self.name_of(page.tab)) and self.identity.context and not page.timed_out:
+            self.identity.context.recycle(self._pages.pop(name).tab)
 
     def close_all(self) -> None:
         for page in list(self.pages.values()):

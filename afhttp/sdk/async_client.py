@@ -2,10 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import Coroutine
-from typing import Any, Self
+from collections.abc import Coroutine, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 from afhttp import addresses
+from afhttp.engine.stage import Stage
+from afhttp.protocol.batches import BatchOptions, CrawlOptions
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import FetchOptions, SessionOptions
@@ -15,15 +17,19 @@ from afhttp.sdk.core import Core
 from afhttp.sdk.remote import DaemonLink
 from afhttp.sdk.session import Commands
 
+if TYPE_CHECKING:
+    from afhttp.sdk.batch.run import Batch
+
 
 class AsyncClient:
     """Fetches pages, and keeps its browsers and connections until it is closed. It belongs to one event loop.
 
+    stages: your own, for pipelines to use.
     defaults: options for every call, such as `timeout_ms` or `out`.
     """
 
-    def __init__(self, **defaults: Any) -> None:
-        self.core = Core()
+    def __init__(self, *, stages: Iterable[Stage] = (), **defaults: Any) -> None:
+        self.core = Core(stages=stages)
         self._defaults = defaults
 
     async def __aenter__(self) -> Self:
@@ -38,6 +44,20 @@ class AsyncClient:
     async def fetch(self, url: str, **options: Any) -> FetchResult:
         """Fetch a page. The options are the fields of `FetchOptions`; every failure is an `AfhttpError`."""
         return await self.core.fetch(FetchOptions.parse({**self._defaults, **options, "url": url}), Caller())
+
+    def fetch_many(self, urls: Iterable[str | Mapping[str, Any]], **options: Any) -> "Batch":
+        """Each of `urls` may also be a mapping of a `url` and the pipeline's inputs. They are read as needed."""
+        from afhttp.sdk.batch.run import Batch, streamed
+        from afhttp.sdk.batch.url_lists import item_of
+
+        if isinstance(urls, str):
+            raise AfhttpError("invalid_argument", "fetch_many takes a list of URLs, not one")
+        return Batch(self.core, Caller(), BatchOptions.parse(self._defaults | options), streamed(map(item_of, urls)))
+
+    def crawl(self, url: str, **options: Any) -> "Batch":
+        from afhttp.sdk.batch.run import Batch
+
+        return Batch(self.core, Caller(), CrawlOptions.parse(self._defaults | options), url)
 
     def session(self, name: str | None = None, **options: Any) -> "AsyncSession":
         """A browser session. A named one is the command line's own, in its daemon; any other lives in this process."""

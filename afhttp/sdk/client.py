@@ -2,15 +2,20 @@
 
 import asyncio
 import atexit
+import contextlib
 import os
 import threading
-from collections.abc import Coroutine
-from typing import Any, Self, TypeVar
+from collections.abc import Coroutine, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from afhttp.protocol.batches import BatchItem, BatchResult
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.results import CommandResult, FetchResult
 from afhttp.sdk.async_client import AsyncClient, AsyncSession
 from afhttp.sdk.session import Commands
+
+if TYPE_CHECKING:
+    from afhttp.sdk.batch.run import Batch
 
 T = TypeVar("T")
 
@@ -18,6 +23,7 @@ T = TypeVar("T")
 class Client:
     """Fetches pages, and keeps its browsers and connections until it is closed. Threads may share one.
 
+    stages: your own, for pipelines to use.
     defaults: options for every fetch, such as `timeout_ms` or `out`.
     """
 
@@ -38,6 +44,13 @@ class Client:
     def fetch(self, url: str, **options: Any) -> FetchResult:
         """Fetch a page. The options are the fields of `FetchOptions`; every failure is an `AfhttpError`."""
         return self._wait(self._client.fetch(url, **options))
+
+    def fetch_many(self, urls: Iterable[str | Mapping[str, Any]], **options: Any) -> "Results":
+        """See `AsyncClient.fetch_many`."""
+        return Results(self, self._client.fetch_many(urls, **options))
+
+    def crawl(self, url: str, **options: Any) -> "Results":
+        return Results(self, self._client.crawl(url, **options))
 
     def session(self, name: str | None = None, **options: Any) -> "Session":
         """A browser session. A named one is the command line's own, in its daemon; any other lives in this process."""
@@ -72,6 +85,35 @@ class Client:
             return future.result()
         finally:
             future.cancel()  # After an interrupt, the work stops too.
+
+
+class Results:
+    """Iterate over it for each URL's outcome as it finishes; `summary` then has the totals."""
+
+    def __init__(self, client: Client, batch: "Batch") -> None:
+        self._client = client
+        self._batch = batch
+
+    @property
+    def summary(self) -> BatchResult | None:
+        return self._batch.summary
+
+    def __iter__(self) -> Iterator[BatchItem]:
+        items = self._batch.__aiter__()
+
+        async def following() -> BatchItem | None:
+            return await anext(items, None)
+
+        async def finish() -> None:
+            with contextlib.suppress(RuntimeError):  # After an interrupt, it is being cancelled already.
+                await items.aclose()
+
+        try:
+            while item := self._client._wait(following()):
+                yield item
+        finally:
+            if self._client._usable:
+                self._client._wait(finish())
 
 
 class Session(Commands[CommandResult]):

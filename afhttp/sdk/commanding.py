@@ -7,7 +7,6 @@ from typing import Any
 
 from afhttp.browser.elements import GROUP
 from afhttp.browser.waiting import Waiter
-from afhttp.engine import catalogue
 from afhttp.engine.compiler import Step, compile_plan
 from afhttp.engine.deadline import Deadline
 from afhttp.engine.executor import Execution
@@ -25,7 +24,7 @@ from afhttp.runtime.run import Run
 from afhttp.sdk.core import OWNER_ROUNDS, Core, classified, deadline_for, stubborn_owner
 from afhttp.sdk.live_session import LiveSession
 from afhttp.sdk.outcome import conclude, conclude_command
-from afhttp.sdk.planning import Job, plan_fetch
+from afhttp.sdk.planning import Job, plan
 from afhttp.sdk.remote import DaemonLink
 
 _PAST_A_DIALOG = ("dialog", "tab", "cookies", "state", "network requests", "network route", "network unroute")
@@ -108,6 +107,8 @@ class _Command:
         self.options, self.caller = await session.join(self.options, self.caller)
         if isinstance(self.arguments, commands.Read) and self.arguments.url:
             return self._reading(await self.core.fetch(self._fetch_options(self.arguments.url), self.caller, session))
+        if isinstance(self.arguments, commands.Export):
+            return session.recording.export(self.caller.path(self.arguments.file), session.redactor)
         if self.spec.name == "dialog":
             return await self._in_turn()
         task = asyncio.create_task(self._queued())
@@ -157,15 +158,15 @@ class _Command:
             page.tab.dialogs.refuse()
         return page
 
-    async def _job(self) -> Job:
-        options, known = self._fetch_options(BLANK), catalogue.installed()
+    def _job(self) -> Job:
+        options, known = self._fetch_options(BLANK), self.core.catalogue
         if self.spec.name in ("read", "capture"):
-            return await plan_fetch(options, self.caller, known, self.session.redactor, page_is_given=True)
-        plan = compile_plan(known, (Step(self.spec.stage, self.spec.stage),), (), ("page",))
-        return Job(options, plan, {self.spec.stage: self.arguments}, {}, frozenset(), needs_browser=True)
+            return plan(options, None, known, page_is_given=True)
+        compiled = compile_plan(known, (Step(self.spec.stage, self.spec.stage),), (), ("page",))
+        return Job(options, compiled, {self.spec.stage: self.arguments}, {}, frozenset(), needs_browser=True)
 
     async def _in_turn(self) -> CommandResult:
-        session, page, job = self.session, self._page(), await self._job()
+        session, page, job = self.session, self._page(), self._job()
         lost = session.lost
         async with self.core.running(job, self.caller, self.deadline, session.redactor, session.tabs) as run:
             run.page, run.max_output = page, self.options.max_output
@@ -181,6 +182,7 @@ class _Command:
             if session.tabs.identity.on_disk:
                 await session.tabs.identity.sync()
             result = self._conclude(run, job, execution)
+            session.recording.note(self.spec.stage, self.arguments, run, result)
         if lost and not session.lost:
             result.warnings.append(
                 FetchWarning(artifact="content", code="session_lost", detail=f"the earlier pages are gone: {lost}")

@@ -1,13 +1,16 @@
 """The engine, held warm: the browsers, the identities and the sessions of one process, and the runs that use them."""
 
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 from afhttp import addresses
 from afhttp.content.markup import check_selector
-from afhttp.engine import catalogue
+from afhttp.engine.catalogue import Catalogue, installed
 from afhttp.engine.deadline import Deadline
 from afhttp.engine.executor import Execution
+from afhttp.engine.stage import Stage
 from afhttp.profiles.state import State
 from afhttp.protocol import urls
 from afhttp.protocol.caller import Caller
@@ -18,13 +21,14 @@ from afhttp.protocol.results import FetchResult, FetchWarning, Trace
 from afhttp.runtime import outbound
 from afhttp.runtime.folder import ArtifactFolder, default_root
 from afhttp.runtime.identities import Identities, OwnedByDaemon
+from afhttp.runtime.identity import Identity
 from afhttp.runtime.pool import BrowserPool
 from afhttp.runtime.run import Run
 from afhttp.runtime.tabs import TabSet
 from afhttp.runtime.workers import Workers
 from afhttp.sdk.live_session import LiveSession
-from afhttp.sdk.outcome import conclude
-from afhttp.sdk.planning import Job, plan_fetch
+from afhttp.sdk.outcome import conclude, write_answers
+from afhttp.sdk.planning import Job, bind, plan
 from afhttp.sdk.remote import DaemonLink
 
 OWNER_ROUNDS = 200
@@ -55,14 +59,33 @@ def classified(redactor: Redactor) -> Iterator[None]:
         raise error from None
 
 
+@dataclass(frozen=True)
+class Company:
+    """What a fetch owes to the run that it is part of."""
+
+    identity: Identity | None = None
+    """Shared with the site's other pages, as are its tabs."""
+    with_links: bool = False
+
+
+_ALONE = Company()
+
+
 class Core:
-    def __init__(self, keep_spares: bool = True, home: tuple[str, str] | None = None) -> None:
+    def __init__(
+        self, keep_spares: bool = True, home: tuple[str, str] | None = None, stages: Iterable[Stage] = ()
+    ) -> None:
         """home: the socket folder and the session of the daemon that this is, if it is one."""
         self.home = home
+        self._own_stages = tuple(stages)
         self.pool = BrowserPool(keep_spares)
         self.workers = Workers()
         self.identities = Identities(self.pool, {"socket_folder": home[0], "session": home[1]} if home else {})
         self.sessions: dict[str, LiveSession] = {}
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue([*installed().stages.values(), *self._own_stages]) if self._own_stages else installed()
 
     def session(self, name: str) -> LiveSession:
         if name not in self.sessions:
@@ -78,62 +101,67 @@ class Core:
         await self.pool.close()
         await self.workers.close()
 
-    async def fetch(self, options: FetchOptions, caller: Caller, session: LiveSession | None = None) -> FetchResult:
+    async def fetch(
+        self, options: FetchOptions, caller: Caller, session: LiveSession | None = None, company: Company = _ALONE
+    ) -> FetchResult:
         """Fetch here, or in the daemon that has the session or the profile."""
         name = options.session or caller.env.get("AFHTTP_SESSION")
         if name and session is None:
             if not self.home or self.home[1] != name:
-                return await DaemonLink(addresses.socket_folder(caller.env), name).fetch(options, caller, start=True)
+                return await DaemonLink(addresses.socket_folder(caller.env), name).fetch(
+                    options, caller, start=True, with_links=company.with_links
+                )
             session = self.session(name)
         for _ in range(OWNER_ROUNDS):
             try:
                 if session and session.host:
-                    return await session.host.fetch(options, caller, guest=session.name)
-                return await self._fetch(options, caller, session)
+                    return await session.host.fetch(options, caller, guest=session.name, with_links=company.with_links)
+                return await self._fetch(options, caller, session, company)
             except OwnedByDaemon as owner:
                 if link := await DaemonLink.to_owner(owner):
                     if session is None:
-                        return await link.fetch(options, caller, guest="")
+                        return await link.fetch(options, caller, guest="", with_links=company.with_links)
                     session.host = link
         raise stubborn_owner()
 
-    async def _fetch(self, options: FetchOptions, caller: Caller, session: LiveSession | None) -> FetchResult:
+    async def _fetch(
+        self, options: FetchOptions, caller: Caller, session: LiveSession | None, company: Company
+    ) -> FetchResult:
         redactor = session.redactor if session else Redactor()
         with classified(redactor):
             if session:
                 options, caller = await session.join(options, caller)
-            job = await plan_fetch(options, caller, catalogue.installed(), redactor)
-            identity = (
-                self.identities.share(session.tabs.identity)
-                if session
-                else await self.identities.acquire(options, caller)
-            )
+            job = plan(options, await bind(options, caller, self.catalogue, redactor), self.catalogue)
+            shared = session.tabs.identity if session else company.identity
+            identity = self.identities.share(shared) if shared else await self.identities.acquire(options, caller)
             tabs = TabSet(identity, lasting=False)
+            tabs.headers = dict(session.tabs.headers) if session else {}
             try:
-                if session:
-                    tabs.headers = dict(session.tabs.headers)
                 async with self.running(job, caller, deadline_for(job.options, caller), redactor, tabs) as run:
-                    run.folder.create()  # Before a request is sent that cannot be sent again.
-                    if identity.lasting:
-                        run.outbound.policy.adds_cookies = True
-                        run.outbound.policy.headers |= {
-                            key: it
-                            for key, it in tabs.headers.items()
-                            if key and key not in run.outbound.policy.headers
-                        }
-                    else:
-                        identity.state = State.of(run.outbound.cookies)
-                    execution = Execution(job.plan, run, job.stage_options)
-                    await execution.run()
-                    if identity.lasting and run.page:
-                        await identity.sync()
-                    result = conclude(run, job, execution)
+                    run.with_links = company.with_links
+                    result = await self._carry_out(run, job)
+                    if company.identity and run.page and not job.acts and not job.options.evaluate_after_wait:
+                        tabs.pass_on(run.page)
             finally:
                 tabs.close_all()
                 await self.identities.release(identity)
         if not identity.lasting:
             result.warnings += await self._unused_login(result.request_url)
         return result
+
+    async def _carry_out(self, run: Run, job: Job) -> FetchResult:
+        identity, policy = run.tabs.identity, run.outbound.policy
+        run.folder.create()  # Before a request is sent that cannot be sent again.
+        policy.adds_cookies = identity.lasting
+        policy.headers = {origin: it for origin, it in run.tabs.headers.items() if origin} | policy.headers
+        if not identity.lasting:
+            identity.state = State.of(run.outbound.cookies)
+        execution = Execution(job.plan, run, job.stage_options)
+        await execution.run()
+        await write_answers(run, job, execution)
+        if identity.on_disk and run.page:
+            await identity.sync()
+        return conclude(run, job, execution)
 
     async def _unused_login(self, url: str) -> list[FetchWarning]:
         default = self.sessions.get("default")
@@ -169,6 +197,8 @@ class Core:
             wanted=frozenset(filter(None, (node.stage.artifact for node in job.outputs.values()))),
             insisted=job.insisted,
             needs_browser=job.needs_browser,
+            inputs=job.inputs,
+            awaited=job.awaited,
         )
         succeeded = False
         try:

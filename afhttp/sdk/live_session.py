@@ -11,6 +11,7 @@ from afhttp.protocol.options import CallOptions
 from afhttp.protocol.redaction import Redactor
 from afhttp.runtime.identities import Identities
 from afhttp.runtime.tabs import TabSet
+from afhttp.sdk.recording import Recording
 from afhttp.sdk.remote import DaemonLink
 
 Given = TypeVar("Given", bound=CallOptions)
@@ -35,6 +36,7 @@ class LiveSession:
         self.commands: set[asyncio.Task[Any]] = set()
         """Those that are running or queued."""
         self.redactor = Redactor()
+        self.recording = Recording()
         self.host: DaemonLink | None = None
         """The daemon that has this session's profile, and therefore its tabs."""
         self._identities = identities

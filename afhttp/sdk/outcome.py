@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import orjson
+
 from afhttp.engine.executor import Attempt, Execution
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.results import CommandResult, FetchResult, FetchWarning
@@ -31,6 +33,13 @@ def conclude_command(run: Run, execution: Execution, code: str, step: str) -> Co
     value = execution.value(execution.plan.steps[step])
     fields = {f"{step}_file": value} if isinstance(value, Path) else value
     return CommandResult(code=code, warnings=_redacted(run, warnings), trace=run.trace.brief(), **fields | run.fields)
+
+
+async def write_answers(run: Run, job: Job, execution: Execution) -> None:
+    for name, node in job.outputs.items():
+        if node.stage.answers and (attempt := execution.attempts.get(node)) and isinstance(attempt.value, dict):
+            answer = orjson.dumps(attempt.value.get("value", attempt.value), default=str)
+            attempt.value = run.kept[f"{name}_file"] = await run.write(f"{name}.json", run.redactor.declared(answer))
 
 
 def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:

@@ -1,83 +1,97 @@
-"""Loading a pipeline, and giving it its inputs."""
+"""Reading a pipeline file, with the line of everything in it."""
 
 import re
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from importlib.resources import files
-from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.options import first_problem
+from afhttp.protocol.options import cause_of
 from afhttp.protocol.pipeline import Pipeline
 
 MAX_BYTES = 1 << 20
 MAX_NODES = 100_000
-_INPUT = re.compile(r"\$(\$)(?=\{)|\$\{([\w-]+)\}")
+Place = tuple[str, ...]
+Problem = tuple[Place, str]
+
+
+@dataclass(eq=False)
+class Source:
+    where: str
+    text: str = ""
+    pipeline: Pipeline = field(default_factory=Pipeline)
+    lines: dict[Place, int] = field(default_factory=dict)
+
+    def error(self, problems: Iterable[Problem]) -> AfhttpError:
+        def line_of(place: Place) -> int:
+            return next((self.lines[place[:end]] for end in range(len(place), 0, -1) if place[:end] in self.lines), 1)
+
+        return _error(self.where, sorted((line_of(at), f"{'.'.join(at) or 'the file'}: {why}") for at, why in problems))
+
+
+def _error(where: str, found: list[tuple[int, str]]) -> AfhttpError:
+    error = AfhttpError("invalid_pipeline", "; ".join(f"{where}:{line}: {cause}" for line, cause in found[:10]))
+    error.details["problems"] = [{"file": where, "line": line, "cause": cause} for line, cause in found[:100]]
+    return error
+
+
+def built_in_names() -> list[str]:
+    return sorted(item.name[:-5] for item in files("afhttp.pipelines").iterdir() if item.name.endswith(".yaml"))
 
 
 @cache
-def built_in(name: str) -> Pipeline:
-    source = files("afhttp.pipelines") / f"{name}.yaml"
-    if not source.is_file():
-        raise AfhttpError(
-            "invalid_pipeline", f"there is no built-in pipeline named {name}", "Give a path to a YAML file."
-        )
-    return parse(source.read_bytes(), name)
+def built_in(name: str) -> Source:
+    if name not in built_in_names():
+        hint = f"Choose from {', '.join(built_in_names())}, or give the path of a YAML file."
+        raise AfhttpError("invalid_pipeline", f"there is no built-in pipeline named {name}", hint)
+    return parse((files("afhttp.pipelines") / f"{name}.yaml").read_bytes(), name)
 
 
-async def load(name: str, caller: Caller) -> Pipeline:
-    return built_in(name) if re.fullmatch(r"\w[\w-]*", name) else parse(await caller.read(name), name)
+async def load(name: str, caller: Caller) -> Source:
+    return built_in(name) if re.fullmatch(r"\w[\w-]*", name) else parse(await caller.read(name, MAX_BYTES + 1), name)
 
 
-def parse(source: bytes, where: str) -> Pipeline:
-    if len(source) > MAX_BYTES:
+@lru_cache(maxsize=16)
+def parse(content: bytes, where: str) -> Source:
+    if len(content) > MAX_BYTES:
         raise AfhttpError("invalid_pipeline", f"{where} is larger than {MAX_BYTES} bytes")
+    source = Source(where, content.decode("utf-8-sig", "replace"))
     try:
-        data = yaml.safe_load(source)
-        _refuse_explosion(data, where)
-        return Pipeline.model_validate(data)
-    except (yaml.YAMLError, RecursionError) as error:
-        line = f":{mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-        raise AfhttpError("invalid_pipeline", f"{where}{line}: {getattr(error, 'problem', 'not YAML text')}") from None
+        loader = yaml.SafeLoader(content)
+        root = loader.get_single_node()
+        repeated = _survey(root, source)
+        source.pipeline = Pipeline.model_validate(None if root is None else loader.construct_document(root))
     except ValidationError as error:
-        place = ".".join(map(str, error.errors()[0]["loc"])) or "the top level"
-        raise AfhttpError("invalid_pipeline", f"{where}: {place}: {first_problem(error)[1]}") from None
+        raise source.error((tuple(map(str, it["loc"])), cause_of(it)) for it in error.errors()) from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", None) or "this is not YAML text in UTF-8 or UTF-16"
+        raise _error(where, [(mark.line + 1 if mark else 1, cause)]) from None
+    if repeated:
+        raise source.error((place, "this key appears twice") for place in repeated)
+    return source
 
 
-def _refuse_explosion(data: Any, where: str) -> None:
-    pending = [data]
-    for count, item in enumerate(pending):
-        if count > MAX_NODES or len(pending) > MAX_NODES:
-            raise AfhttpError("invalid_pipeline", f"{where} expands to more than {MAX_NODES} values")
-        pending += item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
-
-
-def resolve_inputs(pipeline: Pipeline, given: Mapping[str, str]) -> dict[str, Any]:
-    if unknown := given.keys() - pipeline.inputs.keys():
-        known = ", ".join(pipeline.inputs) or "none"
-        raise AfhttpError("invalid_argument", f"the pipeline has no input {min(unknown)}; its inputs are: {known}")
-    inputs = {**pipeline.inputs, **given}
-    if missing := [name for name, value in inputs.items() if value is None]:
-        raise AfhttpError(
-            "invalid_argument", f"the input {missing[0]} has no default", f"Add --set {missing[0]}=VALUE."
-        )
-    return inputs
-
-
-def substitute(value: Any, inputs: Mapping[str, Any]) -> Any:
-    """Fill in `${name}` after the YAML has been parsed, so that an input can only ever be data."""
-    if isinstance(value, dict):
-        return {key: substitute(item, inputs) for key, item in value.items()}
-    if isinstance(value, list):
-        return [substitute(item, inputs) for item in value]
-
-    def replace(match: re.Match[str]) -> str:
-        if match[2] and match[2] not in inputs:
-            raise AfhttpError("invalid_pipeline", f"{match[0]} is not one of the pipeline's inputs")
-        return match[1] or str(inputs[match[2]])
-
-    return _INPUT.sub(replace, value) if isinstance(value, str) else value
+def _survey(root: yaml.Node | None, source: Source) -> list[Place]:
+    """Note each key's line, and give the repeated ones. It comes before construction, where aliases would explode."""
+    pending: list[tuple[Place, yaml.Node | None]] = [((), root)]
+    repeated = []
+    for place, node in pending:
+        if len(pending) > MAX_NODES or len(place) > 50:
+            raise AfhttpError(
+                "invalid_pipeline", f"{source.where} expands to more than {MAX_NODES} values, or 50 levels"
+            )
+        if isinstance(node, yaml.SequenceNode):
+            pending += [((*place, str(number)), item) for number, item in enumerate(node.value)]
+        elif isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                inner = (*place, key.value if isinstance(key.value, str) else "?")
+                repeated += [inner] * (inner in source.lines and key.value != "<<")
+                source.lines[inner] = key.start_mark.line + 1
+                pending += [(inner, value), (inner, key)]
+    return repeated

@@ -36,9 +36,19 @@ class DaemonLink:
         return None
 
     async def fetch(
-        self, options: FetchOptions, caller: Caller, *, start: bool = False, guest: str | None = None
+        self,
+        options: FetchOptions,
+        caller: Caller,
+        *,
+        start: bool = False,
+        guest: str | None = None,
+        with_links: bool = False,
     ) -> FetchResult:
-        message: dict[str, Any] = {"command": "fetch", "options": _as_json(options, exclude={"data"})}
+        message: dict[str, Any] = {
+            "command": "fetch",
+            "options": _as_json(options, exclude={"data"}),
+            "with_links": with_links,
+        }
         if options.data is not None:
             message["data_base64"] = base64.b64encode(options.data).decode()
         return FetchResult(**await self._call(message, caller, start, guest))

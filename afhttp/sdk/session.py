@@ -146,3 +146,6 @@ class Commands(ABC, Generic[R]):
 
     def set(self, setting: str, *to: str | float, **options: Any) -> R:
         return self._given("set", options, setting=setting, to=to)
+
+    def export(self, file: str | Path, **options: Any) -> R:
+        return self._given("session export", options, file=file)

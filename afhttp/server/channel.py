@@ -87,9 +87,9 @@ class RemoteCaller(Caller):
 
     channel: Channel = field(kw_only=True)
 
-    async def read(self, name: str) -> bytes:
+    async def read(self, name: str, limit: int = -1) -> bytes:
         if name != "-" and not name.startswith(("/dev/", "/proc/self/")):
-            return await super().read(name)
+            return await super().read(name, limit)
         async with self.channel.file_lock:
             self.channel.file_reply = asyncio.get_running_loop().create_future()
             await self.channel.send({"read": name})

@@ -22,7 +22,7 @@ from afhttp.protocol.events import error_event, result_event
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.results import CloseResult, SessionResult
 from afhttp.sdk.commanding import run_command, split_options
-from afhttp.sdk.core import Core
+from afhttp.sdk.core import Company, Core
 from afhttp.server.channel import MAX_MESSAGE_BYTES, Channel, RemoteCaller
 from afhttp.server.state_files import StateFiles
 
@@ -214,7 +214,12 @@ class Daemon:
             )
         if "data_base64" in message:
             options["data"] = base64.b64decode(message["data_base64"])
-        return await self.core.fetch(FetchOptions.parse(options), caller, self.core.session(name) if guest else None)
+        return await self.core.fetch(
+            FetchOptions.parse(options),
+            caller,
+            self.core.session(name) if guest else None,
+            Company(with_links=bool(message.get("with_links"))),
+        )
 
 
 def _surroundings(message: dict[str, Any]) -> tuple[str, dict[str, str]]:

@@ -155,7 +155,7 @@
       const typed = self.matches("textarea, input:not([type=checkbox], [type=radio], [type=file], [type=submit], [type=button], [type=reset], [type=image])");
       const picked = typed && /^(?:date|time|datetime-local|month|week|color|range)$/.test(self.type);
       const kind = picked ? "picked" : typed || self.isContentEditable || self.editContext ? "text" : self.matches("input") ? self.type : self.localName;
-      return { kind, self: describe(self), readOnly: !!self.readOnly, secret: self.type === "password", multiple: !!self.multiple, rich: !self.matches(FIELDS) || face() !== self };
+      return { kind, self: describe(self), readOnly: !!self.readOnly, secret: self.type === "password", multiple: !!self.multiple, secretName: self.name, rich: !self.matches(FIELDS) || face() !== self };
     },
     focus(selection) {
       const field = self.isContentEditable ? editingHost(self) : self;
@@ -204,6 +204,16 @@
     },
     visible: () => visible(face()),
     enabled: () => !disabled(self),
+    path() {
+      const root = self.getRootNode();
+      const own = (node) => [
+        node.id && !/\d{2}|:/.test(node.id) && `#${CSS.escape(node.id)}`,
+        ...["data-testid", "name"].map((name) => node.getAttribute(name) && `${node.localName}[${name}="${CSS.escape(node.getAttribute(name))}"]`),
+      ].find((selector) => selector && root.querySelectorAll(selector).length === 1);
+      const step = (node) => `${CSS.escape(node.localName)}:nth-child(${[...node.parentNode.children].indexOf(node) + 1})`;
+      const climb = (node) => own(node) ?? (node.parentElement ? `${climb(node.parentElement)} > ${step(node)}` : step(node));
+      return climb(self);
+    },
     connected: () => self.isConnected,
     opensList: () => !!self.closest("[role=combobox], [role=listbox], [aria-haspopup]"),
     listIsOpen: () => !!self.closest("[role=listbox], [aria-expanded=true]"),

@@ -141,7 +141,7 @@
       if (element.getAttribute("aria-busy") === "true" || (bar && !measured) || (named && hasArea(element))) {
         page.strong.push([element, `<${tag}> ${name.trim().slice(0, 60)}`.trim()]);
       } else if (bar) page.slots = true;
-      else if (!held && mounts.has(element)) page.mount = element;
+      else if (!held && mounts.has(element)) page.gaps.push((page.mount = element));
       else if (!held && !place.quoted && SLOT.test(tag) && !element.firstElementChild) {
         const lazy = element.getAttributeNames().some((attribute) => attribute.startsWith("data-"));
         if (element.id || /^(?:tbody|ul|ol)$|-/.test(tag) || (lazy && tag !== "span")) page.gaps.push(element);
@@ -209,7 +209,7 @@
         figures: page.figures,
         media: page.media,
         signs: signs.slice(0, 5),
-        gaps: page.gaps.length > 0 || !!page.mount,
+        gaps: page.gaps.length > 0,
         slots: !!page.slots,
         scripted: work.started > 0 || document.scripts.length > 0,
         parsing: document.readyState === "loading",

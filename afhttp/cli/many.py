@@ -1,0 +1,62 @@
+"""`fetch-many` and `crawl`: an event for each URL or, on a terminal, a progress bar."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+
+from afhttp.cli import output
+from afhttp.cli.commands import CrawlFrom, FetchMany
+from afhttp.cli.parser import Common
+from afhttp.cli.running import with_body_read
+from afhttp.protocol.batches import BatchItem, BatchResult
+from afhttp.protocol.caller import Caller
+from afhttp.sdk.batch.run import Batch, streamed
+from afhttp.sdk.batch.url_lists import read_list
+from afhttp.sdk.core import Core
+
+
+@contextlib.contextmanager
+def _reporter(common: Common, total: int | None) -> Iterator[Callable[[BatchItem], None]]:
+    if not (os.isatty(2) and common.output_to == "split"):
+        yield lambda item: output.emit_progress(item.payload, common)
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TextColumn("{task.fields[failed]} failed"))
+    with progress.Progress(*columns, progress.TimeElapsedColumn(), console=Console(stderr=True)) as bar:
+        task = bar.add_task("", total=total, failed=0)
+
+        def advance(item: BatchItem) -> None:
+            if not item.ok:
+                bar.console.print(
+                    output.one_line([item.cause, item.error.message if item.error else item.url]),
+                    markup=False,
+                    highlight=False,
+                )
+            bar.update(task, advance=1, failed=bar.tasks[0].fields["failed"] + (not item.ok))
+
+        yield advance
+        bar.update(task, total=bar.tasks[0].completed)
+
+
+async def run(core: Core, options: FetchMany | CrawlFrom, common: Common) -> BatchResult:
+    caller, total = Caller(), None
+    options = await with_body_read(options, caller)
+    with contextlib.ExitStack() as stack:
+        if isinstance(options, CrawlFrom):
+            batch = Batch(core, caller, options, options.url)
+        else:
+            path = caller.path(options.file)
+            if os.isatty(2) and options.file != "-" and path.is_file() and not options.resume:
+                with path.open("rb") as counted:
+                    total = sum(1 for _ in read_list(counted))
+            stream = sys.stdin.buffer if options.file == "-" else path.open("rb")
+            batch = Batch(core, caller, options, streamed(read_list(stream)))  # type: ignore[arg-type]
+        report = stack.enter_context(_reporter(common, total))
+        async with contextlib.aclosing(aiter(batch)) as items:
+            async for item in items:
+                report(item)
+    assert batch.summary
+    return batch.summary

@@ -1,0 +1,80 @@
+"""Rows from a page, by CSS, and rows as CSV."""
+
+import copy
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from turbohtml import Element, PlainText
+
+from afhttp.content import marks
+from afhttp.content.markup import squeeze
+from afhttp.content.reading import tree_of
+from afhttp.content.visibility import drop_hidden, is_hidden
+from afhttp.protocol.commands import Extract, split_field
+from afhttp.protocol.redaction import Redactor
+from afhttp.protocol.snapshots import Snapshot
+from afhttp.protocol.traffic import Response
+
+Row = dict[str, Any]
+_TEXT = PlainText(layout="strict", bullet="")
+_FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d[\d.,]*")
+_MAY_HIDE = f"[{marks.HIDDEN}], [hidden], [style]"
+
+
+def _is_unseen(element: Element) -> bool:
+    """What is in the head is never drawn, and is still fair to ask for."""
+    suspect = element.closest(_MAY_HIDE) if element.closest("head, script, input[type=hidden]") is None else None
+    while suspect is not None and not is_hidden(suspect):
+        suspect = suspect.parent.closest(_MAY_HIDE) if isinstance(suspect.parent, Element) else None
+    return suspect is not None
+
+
+def _value(element: Element, attribute: str | None) -> str | None:
+    if attribute:
+        return None if attribute == "value" and element.attr("type") == "password" else element.attr(attribute)
+    if element.tag in ("script", "title") or not len(element):
+        return element.text.strip()
+    visible = Element("div", {}, [copy.deepcopy(child) for child in element.children])
+    drop_hidden(visible)
+    return squeeze(visible.to_text(_TEXT))
+
+
+def extract(response: Response, snapshot: Snapshot | None, spec: Extract) -> list[Row]:
+    tree = tree_of(response, snapshot)
+    tree.root.remove("template")
+    scopes = [it for it in tree.root.select(spec.each) if not _is_unseen(it)] if spec.each else [tree.root]
+    fields = {name: split_field(written) for name, written in spec.fields.items()}
+    # Only now, so that a selector such as `a[href^="/item"]` sees the link as the page wrote it.
+    found = [
+        {
+            name: [it for it in (scope.select(selector) if selector else [scope]) if attribute or not _is_unseen(it)]
+            for name, (selector, attribute, _) in fields.items()
+            if selector != "$url"
+        }
+        for scope in scopes
+    ]
+    tree.root.resolve_links(tree.base_url)
+    url, rows = Redactor().url(response.url), []
+    for matches in found:
+        row: Row = {}
+        for name, (_, attribute, many) in fields.items():
+            values = (_value(element, attribute) for element in matches.get(name, ()))
+            row[name] = url if name not in matches else list(values) if many else next(values, None)
+        rows.append(row)
+    return rows
+
+
+def _cell(value: Any) -> str:
+    """A spreadsheet would run a page's `=…` as a formula."""
+    text = "\n".join(filter(None, value)) if isinstance(value, list) else value or ""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def to_csv(names: Iterable[str], rows: Iterable[Mapping[str, Any]]) -> bytes:
+    out = io.StringIO()
+    csv.writer(out).writerows([[*map(_cell, names)], *([*map(_cell, row.values())] for row in rows)])
+    return out.getvalue().encode()

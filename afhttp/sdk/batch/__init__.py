@@ -1,0 +1,1 @@
+"""Many URLs in one run: `fetch-many` and `crawl`."""

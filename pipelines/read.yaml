@@ -1,0 +1,4 @@
+version: 1
+name: read
+description: The page as Markdown, and nothing else.
+want: [content]

@@ -1,0 +1,41 @@
+"""`extract`: rows of fields, on either path."""
+
+from pathlib import Path
+
+import orjson
+
+from afhttp.content import extraction
+from afhttp.content.markup import check_selector
+from afhttp.engine.executor import current_attempt
+from afhttp.engine.stage import stage
+from afhttp.protocol.commands import Extract, split_field
+from afhttp.protocol.errors import AfhttpError
+from afhttp.runtime.run import DOCUMENT, Document, Run
+
+
+class CheckedExtract(Extract):
+    def _contradiction(self) -> str | None:
+        try:
+            for selector in (self.each, *(split_field(it)[0] for it in self.fields.values() if it != "$url")):
+                if selector:
+                    check_selector(selector, repr(selector))
+        except AfhttpError as error:
+            return error.message
+        return None
+
+
+@stage(needs=[DOCUMENT], gives="rows_file", options=CheckedExtract)
+async def extract(run: Run, document: Document, options: Extract) -> Path:
+    """One row for each match of `each`, with a value for each of `fields`."""
+    response, snapshot, name = document.response, document.snapshot, current_attempt.get().node.id
+    if document.reading.kind != "html":
+        raise AfhttpError("backend_unsupported", f"{name}: a response of type {response.mime_type} has no elements")
+    size = snapshot.size // 2 if snapshot else response.size
+    rows = await run.compute(size, extraction.extract, response, snapshot, Extract(**dict(options)))
+    if not rows:
+        run.warn("artifact_empty", f"nothing visible matches {options.each!r}", name)
+    elif unmatched := [field for field in options.fields if all(row[field] in (None, []) for row in rows)]:
+        run.warn("artifact_empty", f"no row has a match for: {', '.join(unmatched)}", name)
+    if options.format == "csv":
+        return await run.save("rows.csv", extraction.to_csv(options.fields, rows))
+    return await run.save("rows.json", orjson.dumps(rows))
