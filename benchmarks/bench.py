@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from afhttp.browser.discovery import find_browser
+from benchmarks.batches import batches, long_list
 from benchmarks.contenders import AFHTTP, Afhttp, AgentBrowser, Library, timed
 from benchmarks.interactive import interactive
 from benchmarks.scaling import scaling
@@ -123,7 +124,7 @@ def hard_pages(arena):
     arena.board.compare(work, SDK, CRAWL4AI, faster=2)
 
 
-ROUNDS = {work.__name__: work for work in (static, one_request, hard_pages, scaling, interactive)}
+ROUNDS = {work.__name__: work for work in (static, one_request, hard_pages, scaling, interactive, batches, long_list)}
 
 
 def main():

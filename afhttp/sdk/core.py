@@ -194,7 +194,7 @@ class Core:
             self.pool,
             tabs,
             self.workers,
-            wanted=frozenset(filter(None, (node.stage.artifact for node in job.outputs.values()))),
+            wanted=frozenset(filter(None, (node.stage.artifact for node in job.plan.nodes))),
             insisted=job.insisted,
             needs_browser=job.needs_browser,
             inputs=job.inputs,

@@ -2,8 +2,10 @@
 
 import asyncio
 import sys
+from functools import partial
 
-from crawl4ai import AsyncWebCrawler, BrowserConfig, CacheMode, CrawlerRunConfig
+from crawl4ai import AsyncWebCrawler, BrowserConfig, CacheMode, CrawlerRunConfig, SemaphoreDispatcher
+from crawl4ai.async_crawler_strategy import AsyncHTTPCrawlerStrategy
 from line_protocol import serve
 from playwright.async_api import BrowserType
 
@@ -22,7 +24,14 @@ async def main(binary, timeout_ms):
         async def content(url):
             return str((await crawler.arun(url, config=config)).markdown), None
 
-        await serve({"content": content})
+        async def many(urls, concurrency, using=crawler):
+            results = await using.arun_many(
+                urls, config=config, dispatcher=SemaphoreDispatcher(concurrency, concurrency)
+            )
+            return {result.url: str(result.markdown) for result in results}, None
+
+        async with AsyncWebCrawler(crawler_strategy=AsyncHTTPCrawlerStrategy()) as plain:
+            await serve({"content": content, "many": many, "many_http": partial(many, using=plain)})
 
 
 asyncio.run(main(sys.argv[1], int(sys.argv[2])))

@@ -1,0 +1,251 @@
+import gzip
+import io
+import itertools
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from afhttp.sdk.batch.url_lists import read_list
+from tests.harness import AFHTTP, PAGE, closed_port_url, eventually, load, refusal
+
+A, B = "http://a.test/x?y=1,2", "http://b.test/"
+APP = "<div id=root></div><script>root.innerHTML = `<p>Page ${location.search} is visit ${localStorage.n = +(localStorage.n ?? 0) + 1} of this browser.`; console.log(location.search)</script>"
+
+
+def items_of(content):
+    return list(read_list(io.BufferedReader(io.BytesIO(content))))
+
+
+def manifest(folder):
+    return [json.loads(line) for line in (folder / "manifest.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"# mine\r\n\r\n {A}  # first\r\n{B}",
+        f'My links\n\nName;URL\n"x;y";{A}\n;\nz;{B}\n',
+        f'sep=,\nurl, name\n"{A}", x\n{B}\n,\n',
+        f"Url\tName\n{A}\tx\n{B}\t\n",
+        f"URL\n{A}\n{B}\n",
+        f'{{"url": "{A}", "n": 1}}\n\n{{"URL": "{B}"}}\n',
+    ],
+)
+def test_a_list_as_people_save_it(text, encoding):
+    assert [(item.url, item.problem) for item in items_of(text.encode(encoding))] == [(A, None), (B, None)]
+
+
+@given(st.binary() | st.from_regex(rb'(url|[,;"\n\r{}#]|http://a|\xff\xfe|\x00)*', fullmatch=True))
+def test_any_list_gives_urls_or_numbered_problems(content):
+    assert all(item.line and (item.url or item.problem) for item in items_of(content))
+
+
+def test_one_bad_url_never_stops_the_rest(cli, server, tmp_path):
+    wall = server.add("/wall", "<p>x", status=403, headers={"cf-mitigated": "challenge"})
+    lines = [server.add("/", PAGE), "http://a b/", closed_port_url(), server.origin + "/absent", wall, "{broken"]
+    reply = cli("fetch-many", "-", "--out", tmp_path, "--retry", "0", stdin="\n".join(lines).encode())
+    *progress, _ = reply.events
+    causes = {"invalid_argument": 2, "target_unreachable": 1, "http_status_404": 1, "bot_wall_detected": 1}
+    assert (reply.result["total"], reply.result["succeeded"], reply.result["by_cause"]) == (6, 1, causes)
+    by_index = {event["progress"]["index"]: event["progress"] for event in progress}
+    assert (
+        by_index[1]["error"]["message"].startswith("line 2:")
+        and by_index[0]["code"] == "fetch"
+        and "text_file" not in by_index[0]
+    )
+    assert "1 succeeded, 2 invalid_argument" in Path(cli("report", tmp_path).result["report_file"]).read_text()
+
+
+def test_max_failures_stops_the_run_with_an_error(client, server, tmp_path):
+    run = client.fetch_many(
+        (f"{server.origin}/{n}" for n in itertools.count()), max_failures=3, concurrency=1, out=tmp_path
+    )
+    assert refusal("too_many_failures", list, run).details["by_cause"]["http_status_404"] < 10
+
+
+def test_results_stream_before_the_input_ends(cli, server):
+    process = cli.start("fetch-many", "-")
+    process.stdin.write(server.add("/", PAGE).encode() + b"\n")
+    process.stdin.flush()
+    assert json.loads(process.stderr.readline())["progress"]["status"] == 200
+    assert cli.finish(process).result["total"] == 1
+
+
+def test_concurrency_rate_and_retry_after(client, server, other_server, tmp_path):
+    starts, busy, most = [], [], [0]
+
+    def slow(visit):
+        busy.append(visit)
+        most[0] = max(most[0], len(busy))
+        visit.sleep(30)
+        busy.remove(visit)
+        visit.send(PAGE)
+
+    def limited(visit):
+        starts.append(time.monotonic())
+        visit.send(PAGE, 429, headers={"Retry-After": "1"}) if len(starts) == 1 else visit.send(PAGE)
+
+    assert (
+        all(item.ok for item in client.fetch_many([server.add("/", slow)] * 12, concurrency=3, out=tmp_path / "a"))
+        and most[0] <= 3
+    )
+    began = time.monotonic()
+    assert all(
+        item.ok
+        for item in client.fetch_many(
+            [other_server.add("/", limited)] * 4, rate_per_site=5, concurrency=1, out=tmp_path / "b"
+        )
+    )
+    assert len(starts) == 5 and starts[1] - starts[0] >= 1 and starts[-1] - began >= 1 + 3 * 0.2
+
+
+@pytest.mark.parametrize("isolate", [False, True])
+def test_a_sites_pages_share_state_unless_isolated_but_never_their_logs(client, server, tmp_path, isolate):
+    url = server.add("/", APP)
+    items = list(
+        client.fetch_many(
+            [f"{url}?{n}" for n in range(4)], want="content,console", concurrency=1, isolate=isolate, out=tmp_path
+        )
+    )
+    for number, item in enumerate(items):
+        assert f"Page ?{number} is visit {1 if isolate else number + 1} " in item.result.content
+        assert [event["text"] for event in load(item.result.console_file)["events"]] == [f"?{number}"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_resume_does_just_what_is_left_or_had_failed(cli, server, tmp_path, stop):
+    mended = threading.Event()
+
+    def page(visit):
+        number = int(visit.query["token"][-1])
+        if not mended.is_set() and number >= 4:
+            visit.hang()
+        visit.send(PAGE, 200 if mended.is_set() or number else 404)
+
+    url, out = server.add("/", page), tmp_path / "out"
+    (listing := tmp_path / "urls").write_text("".join(f"{url}?token=planted-{n}\n" for n in range(6)))
+    process = cli.start("fetch-many", listing, "--out", out)
+    eventually(lambda: len(server.hits) == 6 and (out / "manifest.jsonl").read_text().count("\n") == 4, 30)
+    process.send_signal(stop)
+    cli.finish(process)
+    with (out / "manifest.jsonl").open("a") as file:
+        file.write('{"code": "fet')
+    mended.set()
+    result = cli("fetch-many", listing, "--out", out, "--resume").result
+    assert (result["succeeded"], result["resumed"], sorted(hit.path[-1] for hit in server.hits[6:])) == (
+        6,
+        3,
+        ["0", "4", "5"],
+    )
+    assert sorted(entry["index"] for entry in manifest(out)) == [*range(6)]
+    assert [path for path in out.rglob("*") if path.is_file() and b"planted" in path.read_bytes()] == []
+
+
+def test_columns_are_inputs_and_rows_are_merged(cli, server, tmp_path):
+    url = server.add("/", f"{PAGE}<p class=a>one</p><p class=b>two</p>")
+    (tmp_path / "in.csv").write_text(f"URL;Kind;Note\n{url};a;x\n{url};b;y\n")
+    step = "{use: extract, with: {each: '.${kind}', fields: {text: ''}, format: %s}}"
+    (tmp_path / "p.yaml").write_text(
+        f"inputs: {{kind: null}}\nstages: {{rows: {step % 'json'}, sheet: {step % 'csv'}}}"
+    )
+    result = cli("fetch-many", "in.csv", "--pipeline", "p.yaml", cwd=tmp_path).result
+    assert load(result["rows_file"]) == [{"text": "one"}, {"text": "two"}]
+    assert Path(result["sheet_file"]).read_text().split() == ["text", "one", "two"]
+
+
+def test_a_terminal_gets_a_bar_and_no_events(cli, server, tmp_path):
+    (tmp_path / "urls").write_text(server.add("/", PAGE))
+    ours, theirs = pty.openpty()
+    done = subprocess.run(
+        [AFHTTP, "fetch-many", tmp_path / "urls"],
+        env=cli.env | {"TERM": "xterm"},
+        stdout=subprocess.PIPE,
+        stderr=theirs,
+    )
+    shown = os.read(ours, 1 << 16).decode()
+    assert "1/1" in shown and "progress" not in shown and json.loads(done.stdout)["result"]["succeeded"] == 1
+
+
+@pytest.fixture
+def docs(server):
+    server.add("/robots.txt", "User-agent: *\nDisallow: /docs/private", content_type="text/plain")
+    links = {"": "a#top b ../blog private pic.png", "a": "deep ./", "b": "a", "deep": ""}
+    for name, onward in links.items():
+        server.add(f"/docs/{name}", PAGE + "".join(f"<a href='{link}'>x</a>" for link in onward.split()))
+    server.add("/blog", PAGE)
+    return server.origin + "/docs/"
+
+
+def test_a_crawl_keeps_to_its_folder_its_limits_and_robots(client, server, docs, tmp_path):
+    def paths(**options):
+        run = client.crawl(docs, out=tmp_path, **options)
+        return sorted(item.url.removeprefix(server.origin) for item in run), run.summary
+
+    found, summary = paths()
+    assert (found, summary.disallowed_by_robots, summary.truncated) == (
+        ["/docs/", "/docs/a", "/docs/b", "/docs/deep"],
+        1,
+        None,
+    )
+    assert paths(depth=1)[0] == found[:3] and paths(follow="*/blog")[0] == ["/blog", "/docs/"]
+    assert paths(max_pages=2)[1].truncated and paths(resume=True)[0] == found[2:]
+    refusal("request_blocked", list, client.crawl(docs + "private", out=tmp_path))
+    assert server.hits_on("/docs/private") == []
+
+
+def test_a_crawl_by_sitemap(client, server, docs, tmp_path):
+    inner = server.add(
+        "/map.xml.gz",
+        gzip.compress(f"<urlset><url><loc>{docs}deep</loc></url></urlset>".encode()),
+        content_type="application/gzip",
+    )
+    server.add(
+        "/sitemap.xml", f"<sitemapindex><sitemap><loc>{inner}</loc></sitemap></sitemapindex>", content_type="text/xml"
+    )
+    assert sorted(item.url for item in client.crawl(docs, sitemap=True, out=tmp_path)) == [docs, docs + "deep"]
+
+
+def test_on_a_cluster_a_lost_worker_loses_no_url_and_the_rate_holds(cli, server, tmp_path):
+    address, dask = closed_port_url().replace("http", "tcp")[:-1], str(Path(sys.executable).with_name("dask"))
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path, "env": cli.env}
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    processes = [subprocess.Popen([dask, "scheduler", "--port", address.rpartition(":")[2], *local], **quiet)]
+    processes += [
+        subprocess.Popen([dask, "worker", address, "--nthreads", "3", "--no-nanny", *local], **quiet) for _ in range(2)
+    ]
+    try:
+        from distributed import Client
+
+        with Client(address, timeout=60) as cluster:
+            cluster.wait_for_workers(2, timeout=60)
+        urls = [server.add(f"/{n}", f"{PAGE}<p>Number {n}.", delay_ms=300) for n in range(29)] + [
+            server.add("/app", APP)
+        ]
+        (tmp_path / "urls").write_text("\n".join(urls))
+        began = time.monotonic()
+        run = cli.start(
+            "fetch-many", tmp_path / "urls", "--scheduler", address, "--out", tmp_path / "out", "--rate-per-site", "15"
+        )
+        eventually(lambda: len(server.hits) > 10, 60)
+        processes[1].kill()
+        assert cli.finish(run).result["succeeded"] == 30 and time.monotonic() - began >= 29 / 15
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    entries = sorted(manifest(tmp_path / "out"), key=lambda entry: entry["index"])
+    assert [entry["request_url"] for entry in entries] == urls and entries[-1]["trace"]["render_used"]
+    assert all(Path(entry["content_file"]).is_relative_to(tmp_path / "out") for entry in entries)
+    assert "Number 7." in Path(entries[7]["content_file"]).read_text()
+    assert cli("fetch-many", tmp_path / "urls", "--scheduler", address).error["code"] == "host_unreachable"
