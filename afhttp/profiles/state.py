@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import orjson
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic.alias_generators import to_camel
 
 from afhttp.profiles.cookies import Cookie
@@ -18,6 +18,7 @@ from afhttp.protocol.errors import AfhttpError
 VERSION = 1
 Area = Literal["localStorage", "sessionStorage"]
 AREAS: tuple[Area, ...] = ("localStorage", "sessionStorage")
+_ONE_LINE = r"^[^\r\n]*$"
 
 
 class _Stored(BaseModel):
@@ -25,16 +26,21 @@ class _Stored(BaseModel):
 
 
 class _Cookie(_Stored):
-    name: str
-    value: str
+    name: str = Field(pattern=_ONE_LINE)
+    value: str = Field(pattern=_ONE_LINE)
     domain: str = Field(min_length=1)
     path: str = "/"
-    expires: float = -1
+    expires: float = Field(-1, allow_inf_nan=False)
     secure: bool = False
     http_only: bool = False
     same_site: Literal["Strict", "Lax", "None"] | None = None
     partition_key: str | None = None
     same_site_unset: bool = False
+
+    @field_validator("same_site", mode="before")
+    @classmethod
+    def _in_any_case(cls, written: object) -> object:
+        return written.strip().capitalize() if isinstance(written, str) else written
 
     def live(self) -> Cookie:
         cookie = Cookie(**self.model_dump(exclude={"same_site_unset"}))
@@ -99,8 +105,8 @@ def decode(content: bytes, where: object) -> State:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"])) or "the top level"
         raise AfhttpError("state_invalid", f"{where} is not a state file: {place}: {problem['msg']}") from None
-    except (ValueError, RecursionError):
-        raise AfhttpError("state_invalid", f"{where} is not JSON") from None
+    except (ValueError, RecursionError) as error:
+        raise AfhttpError("state_invalid", f"{where} is not JSON: {error}") from None
     if stored.version > VERSION:
         raise AfhttpError("state_invalid", f"{where} has format version {stored.version}", "Upgrade afhttp.")
     state = State.of(map(_Cookie.live, stored.cookies))

@@ -123,7 +123,9 @@ def test_state_is_saved_and_loaded_in_playwrights_format(client, session, store,
     cookie = {"name": "sid", "value": "session-of-ann", "domain": "127.0.0.1", "path": "/", "expires": -1}
     cookie |= {"httpOnly": True, "secure": False, "sameSite": "Lax"}
     origins = [{"origin": store[:-1], "localStorage": [{"name": "theme", "value": "dark"}]}]
-    (tmp_path / "in.json").write_text(json.dumps({"cookies": [cookie], "origins": origins}), encoding="utf-16")
+    (tmp_path / "in.json").write_text(
+        json.dumps({"cookies": [cookie | {"sameSite": "lax"}], "origins": origins}), encoding="utf-16"
+    )
     session.state("load", tmp_path / "in.json")
     session.open(store)
     assert (session.get("text", "h1").value, session.storage("local", "theme").value) == ("Welcome, Ann", "dark")
@@ -131,7 +133,17 @@ def test_state_is_saved_and_loaded_in_playwrights_format(client, session, store,
     assert (saved["cookies"], saved["origins"]) == ([cookie], origins)
 
 
-@pytest.mark.parametrize("content", ["{broken", '{"cookies": [{"name": 1}]}', '{"version": 2, "cookies": []}', "[]"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "{broken",
+        '{"cookies": [{"name": 1}]}',
+        '{"version": 2, "cookies": []}',
+        "[]",
+        '{"cookies": [{"name": "a", "value": "1\\r\\nX: y", "domain": "a.test"}]}',
+        '{"cookies": [{"name": "a", "value": "1", "domain": "a.test", "expires": NaN}]}',
+    ],
+)
 def test_a_file_that_cannot_be_loaded_changes_nothing(client, session, server, tmp_path, content):
     (file := tmp_path / "state.json").write_text(content)
     session.cookies("set", "kept", "1", url=server.origin)

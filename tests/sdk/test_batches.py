@@ -39,6 +39,7 @@ def manifest(folder):
         f'sep=,\nurl, name\n"{A}", x\n{B}\n,\n',
         f"Url\tName\n{A}\tx\n{B}\t\n",
         f"URL\n{A}\n{B}\n",
+        f'```csv\nname,url\nx,"{A}"\ny,{B}\n```\n',
         f'{{"url": "{A}", "n": 1}}\n\n{{"URL": "{B}"}}\n',
     ],
 )

@@ -58,7 +58,7 @@ def _bounded_lines(text: io.TextIOWrapper) -> Iterator[str]:
 
 
 def _is_blank(line: str) -> bool:
-    return not line.strip(_PADDING) or line.lstrip(_PADDING).startswith("#")
+    return not line.strip(_PADDING) or line.lstrip(_PADDING).startswith(("#", "```"))
 
 
 def _header(line: str) -> tuple[str, list[str]] | None:
@@ -110,7 +110,8 @@ def _plain(numbered: Iterable[tuple[int, str]]) -> Iterator[Item]:
 
 
 def _table(numbered: Iterator[tuple[int, str]], header_line: int, delimiter: str, names: list[str]) -> Iterator[Item]:
-    rows = csv.reader((line for _, line in numbered), delimiter=delimiter, skipinitialspace=True, strict=True)
+    lines = ("\n" if line.strip() == "```" else line for _, line in numbered)
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
         number = header_line + rows.line_num + 1
         try:
