@@ -84,11 +84,13 @@ class Scripting:
                 inline.append(code)
         inline += [element.attr("onload") or "" for element in root.select("body[onload]")]
         generator = root.select_one("meta[name=generator i]")
+        # Sphinx names no generator on its index pages.
+        by_sphinx = any("documentation_options.js" in source for source in external)
         notices = root.select(f"noscript:not(:is({_CHROME}) *)")
         return cls(
             "\n".join(inline),
             external,
-            generated=bool(generator and _GENERATORS.search(generator.attr("content") or "")),
+            generated=by_sphinx or bool(generator and _GENERATORS.search(generator.attr("content") or "")),
             notice=any(_NEEDS_SCRIPT.search(text) and len(text) < 400 for text in (n.text for n in notices)),
             self_filling=root.select_one(_SELF_FILLING) is not None and root.select_one(_SCRIPTS) is not None,
         )
