@@ -1,4 +1,5 @@
 import os
+import signal
 import ssl
 import sys
 import tempfile
@@ -9,6 +10,8 @@ sys.path.sort(key=lambda entry: Path(entry).resolve() == Path(__file__).parents[
 for name in [name for name in os.environ if name.lower().endswith("_proxy") or name.startswith("AFHTTP_")]:
     if name not in ("AFHTTP_BROWSER_BIN", "AFHTTP_NO_SANDBOX"):
         del os.environ[name]
+# A shell starts background jobs with SIGINT ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 import hypothesis  # noqa: E402
 import pytest  # noqa: E402

@@ -73,7 +73,11 @@ async def _forward(session: LiveSession, host: DaemonLink, name: str, *options: 
         if error.code != "daemon_unavailable":
             raise
         session.host, session.lost = None, f"session {host.session}, whose daemon had its profile, has ended"
-        raise AfhttpError("session_lost", f"session {session.name} lost its pages: {session.lost}") from None
+        raise _pages_lost(session) from None
+
+
+def _pages_lost(session: LiveSession) -> AfhttpError:
+    return AfhttpError("session_lost", f"session {session.name} lost its pages: {session.lost}")
 
 
 def _spelled_out(find: commands.Find) -> tuple[str, Options]:
@@ -115,6 +119,12 @@ class _Command:
         session.commands.add(task)
         try:
             return await task
+        except AfhttpError as error:
+            if error.code == "cdp_unavailable":
+                session.check_browser()
+                if session.lost:
+                    raise _pages_lost(session) from None
+            raise
         except asyncio.CancelledError:
             if (own := asyncio.current_task()) and own.cancelling():
                 raise
@@ -150,7 +160,7 @@ class _Command:
             return None
         if page is None and self.spec.needs_page:
             if session.lost:
-                raise AfhttpError("session_lost", f"session {session.name} lost its pages: {session.lost}")
+                raise _pages_lost(session)
             raise AfhttpError("no_page", f"session {session.name} has no page open")
         if page and page.tab.session.ended and self.spec.needs_page:
             raise AfhttpError("tab_crashed", "the page's process crashed", "Run `afhttp open URL`.")

@@ -122,3 +122,13 @@ def test_the_port_transport_needs_proof_from_both_ends(fresh_cli, url):
         assert addresses.connect(str(fresh_cli.sockets), "fake") is None
         listener.join()
     assert list(json.loads(heard[0])) == ["challenge"]
+
+
+def test_a_browser_that_dies_during_a_command_is_a_lost_session(fresh_cli, url, server):
+    fresh_cli("open", url)
+    browser = fresh_cli("session").result["browser_pids"][0]
+    waiting = fresh_cli.start("eval", "fetch('/begun').then(() => new Promise(() => {}))")
+    eventually(lambda: any("/begun" in hit.path for hit in server.hits))
+    os.killpg(browser, signal.SIGKILL)
+    error = fresh_cli.finish(waiting).error
+    assert error["code"] == "session_lost" and url in error["message"]
