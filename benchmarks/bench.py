@@ -132,13 +132,15 @@ def main():
     parser.add_argument("rounds", nargs="*", metavar="ROUND", help=f"any of {', '.join(ROUNDS)} (all)")
     parser.add_argument("--seed", type=int, default=1000)
     arguments = parser.parse_args()
-    with Arena(arguments.seed) as arena:
-        for name in arguments.rounds or ROUNDS:
-            ROUNDS[name](arena)
     RESULTS.mkdir(exist_ok=True)
-    report = {"rows": list(arena.board.rows()), "targets": arena.board.targets, "samples": arena.board.samples}
-    (RESULTS / "bench.json").write_text(json.dumps(report, indent=1))
-    print(arena.board.markdown())
+    with Arena(arguments.seed) as arena:
+        board = arena.board
+        for name in arguments.rounds or ROUNDS:
+            print(f"{name}...", file=sys.stderr)
+            ROUNDS[name](arena)
+            report = {"rows": list(board.rows()), "targets": board.targets, "samples": board.samples}
+            (RESULTS / "bench.json").write_text(json.dumps(report, indent=1))
+    print(board.markdown())
 
 
 if __name__ == "__main__":
