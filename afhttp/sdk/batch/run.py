@@ -45,6 +45,10 @@ async def streamed(items: Iterable[Item]) -> AsyncIterator[Item]:
         yield item
 
 
+def _only_reads(options: BatchOptions | FetchOptions) -> bool:
+    return options.method in (None, "GET", "HEAD") and options.data is None and not options.form
+
+
 class Batch:
     """Iterate over it for each URL's outcome as it finishes; `summary` then has the totals."""
 
@@ -55,7 +59,7 @@ class Batch:
         self._crawl: Crawl | None = None
         self._inputs: dict[str, str] = {}
         self._extracts: list[str] = []
-        self._repeatable = options.method in (None, "GET", "HEAD") and options.data is None and not options.form
+        self._repeatable = _only_reads(options)
 
     def __aiter__(self) -> AsyncGenerator[BatchItem, None]:
         return self._run()
@@ -71,12 +75,7 @@ class Batch:
             self._inputs = {name.lower(): name for name in binding.source.pipeline.inputs}
             self._extracts = [name for name, it in binding.stage_options.items() if isinstance(it, Extract)]
             job = plan(self._template, binding, self._core.catalogue)
-            self._repeatable &= (
-                not job.acts
-                and job.options.method in (None, "GET", "HEAD")
-                and job.options.data is None
-                and not job.options.form
-            )
+            self._repeatable &= not job.acts and _only_reads(job.options)
         if options.scheduler and not self._repeatable:
             hint = "Run it without --scheduler."
             raise AfhttpError("invalid_argument", "a lost worker's task is run again, so it cannot post or act", hint)
