@@ -49,14 +49,16 @@ async def run(core: Core, options: FetchMany | CrawlFrom, common: Common) -> Bat
             batch = Batch(core, caller, options, options.url)
         else:
             path = caller.path(options.file)
-            if os.isatty(2) and options.file != "-" and path.is_file() and not options.resume:
+            on_disk = options.file != "-" and path.is_file()
+            if os.isatty(2) and on_disk and not options.resume:
                 with path.open("rb") as counted:
                     total = sum(1 for _ in read_list(counted))
             stream = sys.stdin.buffer if options.file == "-" else path.open("rb")
-            batch = Batch(core, caller, options, streamed(read_list(stream)))  # type: ignore[arg-type]
+            items = streamed(read_list(stream), may_block=not on_disk)  # type: ignore[arg-type]
+            batch = Batch(core, caller, options, items)
         report = stack.enter_context(_reporter(common, total))
-        async with contextlib.aclosing(aiter(batch)) as items:
-            async for item in items:
+        async with contextlib.aclosing(aiter(batch)) as outcomes:
+            async for item in outcomes:
                 report(item)
     assert batch.summary
     return batch.summary

@@ -140,7 +140,7 @@ def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, 
             tree.refresh = markup.parse(meta.encode(), "utf-8", response.url).refresh
         reading.scripted, reading.scripts, reading.base_url = scripting.active, scripting.worth_reading, tree.base_url
         reading.bare = reading.own_chars < 30 and root.select_one("h1, h2") is None
-        reading.shell = shell.why_browser(tree, scripting, response.url, reading.hidden_chars)
+        reading.shell = shell.why_browser(tree, scripting, response.url, reading.own_chars, reading.hidden_chars)
         # Some sites put the whole page in `noscript`, for readers like this one.
         for part in fallbacks:
             if reading.own_chars < shell.THIN_CHARS < len(squeeze(part.text)):

@@ -123,13 +123,13 @@ def own_chars(root: Element) -> int:
     return sum(map(_chars, mains)) - sum(map(_chars, furniture))
 
 
-def why_browser(tree: Tree, scripting: Scripting, url: str, hidden_chars: int) -> str | None:
-    """The first sign that the cleaned `tree` is unfinished, in words."""
-    return next(_signs(tree, scripting, url, hidden_chars), None)
+def why_browser(tree: Tree, scripting: Scripting, url: str, chars: int, hidden_chars: int) -> str | None:
+    """The first sign that the cleaned `tree` is unfinished, in words. `chars` is its `own_chars`."""
+    return next(_signs(tree, scripting, url, chars, hidden_chars), None)
 
 
-def _signs(tree: Tree, scripting: Scripting, url: str, hidden_chars: int) -> Iterator[str]:
-    root, chars = tree.root, own_chars(tree.root)
+def _signs(tree: Tree, scripting: Scripting, url: str, chars: int, hidden_chars: int) -> Iterator[str]:
+    root = tree.root
     if tree.refresh and tree.refresh[0] <= MAX_REFRESH_S and (tree.refresh[1] != url or chars < THIN_CHARS):
         yield "it redirects itself by a meta refresh"
     if any(_holds_content(frame, chars) for frame in root.select("frame, iframe")):

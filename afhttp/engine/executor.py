@@ -95,9 +95,11 @@ class Execution:
 
     def _advance(self, candidates: list[Node]) -> None:
         for node in candidates:  # The list grows as skipped nodes settle.
-            if node in self.settled or node in self.attempts or not all(p in self.settled for p in node.parents):
+            if node in self.settled or node in self.attempts:
                 continue
-            if not all(self.settled[parent] for parent in node.parents):
+            if None in (parents := [*map(self.settled.get, node.parents)]):
+                continue
+            if False in parents:
                 self.settled[node] = False
             elif (values := self._admit(node)) is None:
                 self.settled.setdefault(node, True)
@@ -107,7 +109,8 @@ class Execution:
                 self._wanting_page.append((node, values))
             if node in self.settled:
                 candidates.extend(node.children)
-        self._share_page()
+        if self._wanting_page:
+            self._share_page()
         if not self._running:
             self._idle.set()
 
@@ -115,7 +118,9 @@ class Execution:
         """The node's input values, or None if it is to be skipped."""
         values = []
         for need, sources in zip(node.stage.needs, node.inputs, strict=True):
-            value = next((value for value in map(self.value, sources) if value is not None), None)
+            for source in sources:
+                if (value := self.value(source)) is not None:
+                    break
             if value is None and need.required:
                 return None
             values.append(value)

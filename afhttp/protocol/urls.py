@@ -3,7 +3,7 @@
 import ipaddress
 import re
 import socket
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -20,6 +20,7 @@ _UNESCAPED = "%/:?#[]@!$&'()*+,;=~|^"
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 
 
+@lru_cache(maxsize=1024)
 def literal_address(host: str) -> Address | None:
     """The address that `host` spells out, in any form that resolvers take (`0x7f.1`, `::ffff:127.0.0.1`)."""
     try:
@@ -95,6 +96,7 @@ def canonical(url: str) -> str:
     return f"{parts.scheme}://{userinfo}{at}{host}{port}{rest}"
 
 
+@lru_cache(maxsize=1024)
 def normalise(text: str) -> str:
     """The URL that a caller means by `text`."""
     url = text.strip()

@@ -1,6 +1,7 @@
 """Where one fetch's artifacts go."""
 
 import contextlib
+import io
 import itertools
 import mimetypes
 import os
@@ -102,7 +103,9 @@ def write_whole(path: Path, content: bytes | Path) -> Path:
         if isinstance(content, Path):
             _link(content, partial)
         else:
-            with open(partial, "wb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
+            with open(
+                partial, "wb", io.DEFAULT_BUFFER_SIZE, opener=lambda file, flags: os.open(file, flags, 0o600)
+            ) as file:
                 file.write(content)
         os.replace(partial, path)
     except OSError as error:

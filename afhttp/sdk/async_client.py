@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Collection, Coroutine, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from afhttp import addresses
@@ -52,7 +52,8 @@ class AsyncClient:
 
         if isinstance(urls, str):
             raise AfhttpError("invalid_argument", "fetch_many takes a list of URLs, not one")
-        return Batch(self.core, Caller(), BatchOptions.parse(self._defaults | options), streamed(map(item_of, urls)))
+        items = streamed(map(item_of, urls), may_block=not isinstance(urls, Collection))
+        return Batch(self.core, Caller(), BatchOptions.parse(self._defaults | options), items)
 
     def crawl(self, url: str, **options: Any) -> "Batch":
         from afhttp.sdk.batch.run import Batch

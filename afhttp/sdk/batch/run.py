@@ -38,10 +38,10 @@ _PASSING_ERRORS = ("dns_resolution_failed", "target_unreachable", "tab_crashed",
 _CREDENTIALS = {"headers": (), "secret_headers": (), "cookies": ()}
 
 
-async def streamed(items: Iterable[Item]) -> AsyncIterator[Item]:
-    """The next item may be on a pipe that has nothing yet."""
+async def streamed(items: Iterable[Item], may_block: bool) -> AsyncIterator[Item]:
+    """may_block: the next item may be on a pipe that has nothing yet."""
     iterator = iter(items)
-    while (item := await asyncio.to_thread(next, iterator, None)) is not None:
+    while item := await asyncio.to_thread(next, iterator, None) if may_block else next(iterator, None):
         yield item
 
 
