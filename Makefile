@@ -6,15 +6,23 @@ APPS := benchmarks/.apps
 SOURCES := setup.cfg pyproject.toml $(shell find afhttp stages pipelines -type f -not -name '*.pyc')
 # -P keeps the checkout off the front of the path, so that the installed package is the one that runs.
 RUN := $(BIN)/python -P -m
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 export URL
 
-.PHONY: run test lint lint-js browser bench conformance repeat apps docs clean
+.PHONY: run test test-tools lint lint-js browser bench conformance repeat apps docs clean
 
 run: browser
 	@$(RUN) examples.first_fetch
 
 test: lint browser
 	$(BIN)/pytest $(ARGS)
+
+# The outside programs that some tests need, for Debian and its relatives. Without them those tests are skipped.
+test-tools: $(VENV)/.created
+	$(SUDO) apt-get update -qq
+	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+		chromium chromium-headless-shell fonts-liberation tigervnc-standalone-server novnc openbox > /dev/null
+	npm install --prefix $(VENV) --ignore-scripts --no-audit --no-fund --loglevel error puppeteer-core@24.43.1
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -21,6 +21,7 @@ _VARIABLES = (
     "XAUTHORITY",
     "SSL_CERT_FILE",
 )
+PROVIDER_PREFIXES = ("BROWSERBASE_", "BROWSER_USE_", "KERNEL_")
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 _MAX_SOCKET_PATH = 100
 
@@ -36,13 +37,13 @@ def is_valid_name(name: str) -> bool:
 
 def relevant(env: "Mapping[str, str]", words: list[str]) -> dict[str, str]:
     """The variables that a daemon needs to act for this caller, with those that `words` name as `env:NAME`."""
-    named = {word.rpartition("env:")[2] for word in words if "env:" in word}
+    named = {word.rpartition("env:")[2] for word in (*words, env.get("AFHTTP_TOKEN_SECRET", "")) if "env:" in word}
     return {
         name: env[name]
         for name in env
         if name in _VARIABLES
         or name in named
-        or name.startswith(("AFHTTP_", "XDG_"))
+        or name.startswith(("AFHTTP_", "XDG_", "LIGHTPANDA_", *PROVIDER_PREFIXES))
         or name.lower().endswith("_proxy")
     }
 

@@ -6,14 +6,16 @@ import subprocess
 import sys
 import threading
 
+from afhttp.addresses import PROVIDER_PREFIXES
+
 START_TIMEOUT_S = 20.0
-_NOT_INHERITED = ("AFHTTP_TOKEN_SECRET", "SSL_CERT_FILE")  # One caller's, and not the next one's.
+_NOT_INHERITED = ("AFHTTP_TOKEN_SECRET", "SSL_CERT_FILE", *PROVIDER_PREFIXES)  # One caller's, and not the next one's.
 
 
 class Starter:
     def __init__(self, folder: str, session: str) -> None:
         self.session = session
-        env = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+        env = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
         # It shares no descriptor with the caller, so a pipe that the caller writes to closes when the caller exits.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "afhttp.cli.daemon", session],

@@ -1,9 +1,12 @@
 """`select` and `upload`: the controls whose choices a browser makes in a window of its own."""
 
 import asyncio
+import base64
+import mimetypes
 import os
+from pathlib import Path
 
-from afhttp.browser import elements, pointer
+from afhttp.browser import elements, pointer, scripting
 from afhttp.browser.connection import Params, Session
 from afhttp.browser.elements import Handle
 from afhttp.browser.tab import Tab
@@ -16,6 +19,7 @@ from afhttp.runtime.observation import page_elements
 from afhttp.runtime.run import Run
 from afhttp.runtime.targeting import aim_at, best_named
 
+MAX_INLINE_UPLOAD_BYTES = 32 << 20
 _CHOOSER_PATIENCE_S = 2.0
 
 
@@ -79,6 +83,18 @@ async def _chooser_behind(tab: Tab, aim: pointer.Aim) -> Handle:
     return await elements.by_backend_id(tab.frames.by_id[chooser["frameId"]], chooser["backendNodeId"])
 
 
+async def _give(run: Run, field: Handle, paths: list[Path]) -> None:
+    session, context = field.frame.session, run.tabs.identity.context
+    assert context
+    if delivered := await context.source.deliver(paths):
+        await session.send("DOM.setFileInputFiles", files=delivered, objectId=field.object_id)
+        return
+    if sum(path.stat().st_size for path in paths) > MAX_INLINE_UPLOAD_BYTES:
+        raise AfhttpError("backend_unsupported", f"this browser takes at most {MAX_INLINE_UPLOAD_BYTES} bytes of files")
+    files = [(it.name, mimetypes.guess_type(it)[0] or "", base64.b64encode(it.read_bytes()).decode()) for it in paths]
+    await session.call(field.object_id, scripting.script("give_files"), files)
+
+
 @stage(needs=["page"], page="exclusive", options=Upload)
 async def upload(run: Run, page: Waiter, options: Upload) -> Account:
     """Give files to a file input, or to the button that opens one."""
@@ -96,7 +112,7 @@ async def upload(run: Run, page: Waiter, options: Upload) -> Account:
             raise pointer.obstacle({"obstacle": "disabled", **about})
         if paths[1:] and not about["multiple"]:
             raise AfhttpError("element_unsuitable", f"{about['self']} takes one file")
-        await field.frame.session.send("DOM.setFileInputFiles", files=[*map(str, paths)], objectId=field.object_id)
+        await _give(run, field, paths)
         return {"files": paths, "size_bytes": sum(path.stat().st_size for path in paths)}
 
     return await act(run, page, giving())

@@ -23,9 +23,11 @@ def _leave_to_browser(run: Run, error: AfhttpError) -> list[FetchWarning] | None
 
 
 @stage(gives="response", when=lambda run: not run.needs_browser, on_failure=_leave_to_browser)
-async def http_request(run: Run) -> Response:
+async def http_request(run: Run) -> Response | None:
     outbound, limit, identity = run.outbound, run.options.max_response_bytes, run.tabs.identity
     jar = CookieJar(before := await identity.cookies())
+    if run.options.render == "auto" and identity.context and identity.context.source.proxied:
+        return None  # The request would go round the host's proxy.
     transfer = run.transfer(jar, limit, run.exchanges)
     transfer.leaves_stalled_pages = run.options.render == "auto" and outbound.request.method == "GET"
 

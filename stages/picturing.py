@@ -77,6 +77,7 @@ async def screenshot(run: Run, page: Waiter, options: Screenshot) -> Path:
 @stage(needs=["page"], gives="pdf_file", page="exclusive", options=ToFile)
 async def pdf(run: Run, page: Waiter, options: ToFile) -> Path:
     """The page, printed."""
+    page.tab.backend.require("pdf")
     await _let_pictures_load(run, page)
     reply = await page.tab.session.send("Page.printToPDF", printBackground=True, preferCSSPageSize=True)
     return await run.save_as(options.path, "page.pdf", base64.b64decode(reply["data"]))

@@ -18,6 +18,7 @@ import pytest  # noqa: E402
 import trustme  # noqa: E402
 
 from tests.harness import CheckedClient, Cli  # noqa: E402
+from tests.hosting import Host  # noqa: E402
 from tests.site.proxy import Proxy  # noqa: E402
 from tests.site.server import Server  # noqa: E402
 
@@ -100,3 +101,9 @@ def fresh_cli():
     """The command, with no daemon yet."""
     with tempfile.TemporaryDirectory() as folder, Cli(Path(folder)) as command:
         yield command
+
+
+@pytest.fixture(scope="module")
+def host():
+    with Host("--recent-requests-cap", "3", "--health-public", "minimal") as running:
+        yield running

@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 from collections import deque
 
+from afhttp.browser.backends import backend_of
 from afhttp.browser.connection import Params, Session
-from afhttp.browser.context import Context
-from afhttp.browser.launch import BrowserProcess, LaunchOptions
+from afhttp.browser.context import Context, disguised, let_go
+from afhttp.browser.launch import BrowserProcess
+from afhttp.browser.source import LaunchOptions, Source
 from afhttp.browser.tab import Download, Tab
 from afhttp.protocol.errors import AfhttpError
 
@@ -16,15 +18,29 @@ _TIDY_DELAY_S = 0.005  # So that a caller has its answer before the browser take
 _REFILL_DELAY_S = 0.25  # Opening a tab takes a core for 35 ms, which the page that is loading needs more.
 
 
+def _source_of(options: LaunchOptions) -> Source:
+    if options.endpoint or options.provider:
+        from afhttp.browser.attaching import Attachment, Rental
+
+        return Rental(options) if options.provider else Attachment(options)
+    if not backend_of(options.family).is_chromium:
+        from afhttp.browser.bridged import BridgedProcess
+
+        return BridgedProcess(options)
+    return BrowserProcess(options)
+
+
 class Browser:
     def __init__(self, options: LaunchOptions, probe: str, keep_spares: bool) -> None:
-        self.process = BrowserProcess(options)
-        self.root = self.process.connection.root
+        self.source = _source_of(options)
+        self.root = self.source.connection.root
+        self.version: Params = {}
         self.users = 0
         self.user_agent = ""
         self._probe = probe
-        self._keep_spares = keep_spares and not options.user_data_dir and not options.headed
-        self._contexts: dict[str | None, Context] = {}
+        self._keep_spares = keep_spares and not options.has_one_identity and not options.headed
+        self._contexts: list[Context] = []
+        self._collecting: set[asyncio.Task[None]] = set()
         self._downloads: dict[str, tuple[Context, Tab, Download]] = {}
         self._spares: deque[asyncio.Task[Context]] = deque()
         self._refill_timer: asyncio.TimerHandle | None = None
@@ -38,29 +54,36 @@ class Browser:
         return not (failed or self.root.ended or self._closed)
 
     async def _start(self) -> None:
-        await self.process.start()
+        source = self.source
+        await source.start()
         self.root.on_event = self._on_event
-        pages = [{"type": "page"}]
-        self.root.post("Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True, filter=pages)
+        if source.backend.is_chromium and not source.options.hosted:
+            pages = [{"type": "page"}]
+            self.root.post(
+                "Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True, filter=pages
+            )
         try:
-            version = await asyncio.wait_for(self.root.send("Browser.getVersion"), LAUNCH_TIMEOUT_S)
+            self.version = await asyncio.wait_for(self.root.send("Browser.getVersion"), LAUNCH_TIMEOUT_S)
         except (AfhttpError, TimeoutError):
             await asyncio.sleep(0.02)  # Its last words may trail the end of the pipe.
-            raise self.process.launch_error() from None
-        # Many sites serve "HeadlessChrome" a page that no person gets.
-        self.user_agent = version["userAgent"].replace("HeadlessChrome", "Chrome")
+            raise source.launch_error() from None
+        self.user_agent = disguised(self.version["userAgent"])
 
     async def _open_context(self) -> Context:
         await asyncio.shield(self._started)
-        persistent = self.process.options.user_data_dir
-        context_id = None if persistent else (await self.root.send("Target.createBrowserContext"))["browserContextId"]
-        context = Context(self.root, context_id, self._make_tab, self.process.folder / "downloads")
-        self._contexts[context_id] = context
-        context.spare = await context.new_tab()
+        source, root, context_id = self.source, self.root, None
+        if source.backend.one_tab and not source.options.has_one_identity:
+            root = (await source.another_connection()).root
+        if source.backend.one_tab or not source.options.has_one_identity:
+            context_id = (await root.send("Target.createBrowserContext"))["browserContextId"]
+        context = Context(root, context_id, self._make_tab, source, self.version["userAgent"])
+        self._contexts.append(context)
+        if not context.shared:
+            context.spare = await context.new_tab()
         return context
 
     def _make_tab(self, session: Session, target_id: str) -> Tab:
-        return Tab(session, target_id, self._probe, self.user_agent)
+        return Tab(session, target_id, self._probe, self.user_agent, self.source.backend)
 
     def _add_spare(self) -> None:
         task = asyncio.create_task(self._open_context())
@@ -94,12 +117,15 @@ class Browser:
 
     def dispose(self, context: Context) -> None:
         self.users -= 1
-        self._contexts.pop(context.id, None)
+        self._contexts = [other for other in self._contexts if other is not context]
         self._downloads = {guid: entry for guid, entry in self._downloads.items() if entry[0] is not context}
         for tab in context.tabs.values():
             for download in tab.downloads:
                 download.path.unlink(missing_ok=True)
-        if context.id:
+        if context.root is not self.root:
+            context.root.connection.close()
+            self._refill_in(_TIDY_DELAY_S)
+        elif context.id:
             loop = asyncio.get_running_loop()
             loop.call_later(
                 _TIDY_DELAY_S, lambda: self.root.post("Target.disposeBrowserContext", browserContextId=context.id)
@@ -108,29 +134,42 @@ class Browser:
 
     async def close(self) -> None:
         self._closed = True
-        for task in (self._started, *self._spares):
+        for task in (self._started, *self._spares, *self._collecting):
             task.cancel()
         with contextlib.suppress(AfhttpError, OSError, asyncio.CancelledError):
             await self._started
-        await self.process.stop()
+        await self.source.stop()
 
     def _on_event(self, _: Session, method: str, params: Params) -> None:
-        if method == "Target.attachedToTarget":
-            target, session = params["targetInfo"], self.process.connection.session(params["sessionId"])
-            if context := self._contexts.get(target.get("browserContextId")) or self._contexts.get(None):
-                context.page_appeared(session, target)
-            else:
-                session.post("Runtime.runIfWaitingForDebugger")
+        if method == "Target.attachedToTarget" and params["targetInfo"]["type"] == "page":
+            self._page_attached(self.source.connection.session(params["sessionId"]), params)
         elif method == "Browser.downloadWillBegin":
-            for context in self._contexts.values():
+            for context in self._contexts:
                 if began := context.download_began(params):
                     self._downloads[params["guid"]] = (context, *began)
         elif method == "Browser.downloadProgress" and params["guid"] in self._downloads:
             context, tab, download = self._downloads[params["guid"]]
-            download.state = params["state"]
+            if params["state"] != "inProgress":
+                del self._downloads[download.guid]
             if max(params["receivedBytes"], params["totalBytes"]) > tab.max_bytes:
                 context.cancel_download(download)
                 tab.refuse_size()
-            if download.state != "inProgress":
-                del self._downloads[download.guid]
-            tab.activity.set()
+            self._collecting.add(task := asyncio.create_task(self._note(tab, download, params)))
+            task.add_done_callback(self._collecting.discard)
+
+    def _page_attached(self, session: Session, params: Params) -> None:
+        target = params["targetInfo"]
+        known = (it for it in self._contexts if it.id in (target.get("browserContextId"), None))
+        if context := next(known, None):
+            context.page_appeared(session, target)
+        elif self.source.backend.is_chromium:
+            let_go(self.root, session)
+
+    async def _note(self, tab: Tab, download: Download, progress: Params) -> None:
+        try:
+            if progress["state"] == "completed" and not tab.failure:
+                await self.source.collect(progress, download.path)
+        except (AfhttpError, OSError) as error:
+            tab.failure = AfhttpError.from_exception(error)
+        download.state = progress["state"]
+        tab.activity.set()

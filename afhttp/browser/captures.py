@@ -41,6 +41,8 @@ def downloaded(tab: Tab, download: Download) -> Response:
 
 async def snapshot(tab: Tab, frame: Frame | None = None) -> Snapshot:
     """The documents of one process, and below them those of the others."""
+    if not tab.backend.is_chromium:
+        return Snapshot((await rendered_html(tab)).encode(), is_markup=True)
     session = (frame or tab.frames.main).session
     reply = session.send_raw("DOMSnapshot.captureSnapshot", computedStyles=STYLE_NAMES)
     remote = [

@@ -1,4 +1,4 @@
-"""The Chrome DevTools Protocol over one stream of NUL-terminated messages."""
+"""The Chrome DevTools Protocol over a pipe of NUL-terminated messages or over a WebSocket."""
 
 import asyncio
 import logging
@@ -50,7 +50,7 @@ class Session:
     def post(self, method: str, /, **params: Any) -> None:
         """Send a command whose outcome does not matter."""
         if not self.ended:
-            self.connection.write(self, method, params)
+            self.connection.write(self.id, method, params)
 
     async def document(self) -> str:
         """A handle on the target's own document."""
@@ -81,17 +81,23 @@ class Connection(asyncio.Protocol):
         self._calls: dict[int, _Call] = {}
         self._last_id = 0
         self._partial: list[bytes] = []
-        self._transport: asyncio.WriteTransport
+        self.divert: Callable[[bytes], bool] | None = None
+        """Sees each message first, and says whether it has taken it."""
+        self._send: Callable[[bytes], object] = lambda _: None
+        self.close: Callable[[], object] = lambda: None
+
+    def open(self, send: Callable[[bytes], object], close: Callable[[], object]) -> None:
+        self._send, self.close = send, close
 
     def session(self, session_id: str) -> Session:
         return self._sessions.setdefault(session_id, Session(self, session_id))
 
-    def write(self, session: Session, method: str, params: Params) -> int:
+    def write(self, session_id: str | None, method: str, params: Params) -> int:
         self._last_id += 1
         message = {"id": self._last_id, "method": method, "params": params}
-        if session.id:
-            message["sessionId"] = session.id
-        self._transport.write(orjson.dumps(message) + b"\0")
+        if session_id:
+            message["sessionId"] = session_id
+        self._send(orjson.dumps(message))
         return self._last_id
 
     def call(self, session: Session, method: str, params: Params, raw: bool) -> asyncio.Future[Any]:
@@ -99,7 +105,7 @@ class Connection(asyncio.Protocol):
         if session.ended:
             _fail(reply, session.ended)
         else:
-            self._calls[self.write(session, method, params)] = _Call(method, session, reply, raw)
+            self._calls[self.write(session.id, method, params)] = _Call(method, session, reply, raw)
         return reply
 
     def forget(self, session: Session) -> None:
@@ -108,15 +114,12 @@ class Connection(asyncio.Protocol):
         for call_id in [call_id for call_id, call in self._calls.items() if call.session is session]:
             _fail(self._calls.pop(call_id).reply, session.ended)
 
-    def close(self) -> None:
-        self._transport.close()
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = transport  # type: ignore[assignment]
+    def connection_made(self, transport: Any) -> None:
+        self.open(lambda message: transport.write(message + b"\0"), transport.close)
 
     def connection_lost(self, exc: Exception | None) -> None:
         for session in list(self._sessions.values()):
-            session.end(AfhttpError("cdp_unavailable", "the browser exited"))
+            session.end(AfhttpError("cdp_unavailable", "the browser exited, or the connection to it was lost"))
 
     def data_received(self, data: bytes) -> None:
         *complete, rest = data.split(b"\0")
@@ -125,15 +128,19 @@ class Connection(asyncio.Protocol):
             self._partial.clear()
         self._partial.append(rest)
         for message in complete:
-            try:
+            self.receive(message)
+
+    def receive(self, message: bytes) -> None:
+        try:
+            if not (self.divert and self.divert(message)):
                 self._receive(message)
-            except Exception:  # One odd event must not take down every tab of the browser.
-                log.exception("a CDP message could not be handled")
+        except Exception:  # One odd event must not take down every tab of the browser.
+            log.exception("a CDP message could not be handled")
 
     def _receive(self, message: bytes) -> None:
         if message.startswith(b'{"id":'):
             call_id, _, rest = message[6:40].partition(b",")
-            call = self._calls.get(int(call_id))
+            call = self._calls.get(int(call_id.rstrip(b"}")))
             if call is None:
                 return
             if call.raw and rest.startswith(b'"result"'):
@@ -156,10 +163,10 @@ class Connection(asyncio.Protocol):
         if call is None or call.reply.done():
             return
         if error := decoded.get("error"):
-            code = "backend_unsupported" if error["code"] == _METHOD_NOT_FOUND else "cdp_error"
+            code = "backend_unsupported" if error.get("code") == _METHOD_NOT_FOUND else "cdp_error"
             _fail(call.reply, AfhttpError(code, f"{call.method}: {error['message']}"))
         else:
-            call.reply.set_result(message if call.raw else decoded.get("result", {}))
+            call.reply.set_result(message if call.raw else decoded.get("result") or {})
 
 
 def _fail(reply: asyncio.Future[Any], error: AfhttpError) -> None:

@@ -1,39 +1,67 @@
 """A browser context: one set of cookies and storage, and the tabs that share it."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
 from afhttp.browser.connection import CLOSED, Params, Session
+from afhttp.browser.source import Source
 from afhttp.browser.tab import Download, Tab
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Request
 from afhttp.protocol.urls import BLANK
 
 _RECYCLE_S = 2
+SPARE_URL = f"{BLANK}#afhttp-spare"
+"""What a host's spare tab shows."""
+
+
+def is_tab(target: Params) -> bool:
+    return target["type"] == "page" and target["url"] != SPARE_URL and not target["url"].startswith("devtools:")
+
+
+def disguised(user_agent: str) -> str:
+    """Many sites serve "HeadlessChrome" a page that no person gets."""
+    return user_agent.replace("HeadlessChrome", "Chrome")
+
+
+def let_go(root: Session, session: Session) -> None:
+    session.post("Runtime.runIfWaitingForDebugger")
+    root.post("Target.detachFromTarget", sessionId=session.id)
 
 
 class Context:
     def __init__(
-        self, root: Session, context_id: str | None, make_tab: Callable[[Session, str], Tab], downloads: Path
+        self,
+        root: Session,
+        context_id: str | None,
+        make_tab: Callable[[Session, str], Tab],
+        source: Source,
+        own_agent: str,
     ) -> None:
         self.root = root
         self.id = context_id
         """None for the browser's default context, which is the one that a profile keeps."""
         self.tabs: dict[str, Tab] = {}
         self.spare: Tab | None = None
+        self.source = source
+        self.has_window = "Headless" not in own_agent
+        self.user_agent = disguised(own_agent)
+        self.shared = bool(source.options.hosted or source.options.endpoint or source.options.provider)
+        """Others open tabs in it too, and theirs are left alone."""
+        self.turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        """By target: held by the fetch that has borrowed it."""
         self._scope = {"browserContextId": context_id} if context_id else {}
         self._make_tab = make_tab
-        self._downloads = downloads
+        self._download_behaviour = source.download_behaviour(self.has_window) | self._scope
         self._opening = 0
+        self._attaching: set[str] = set()
         self._recycled: list[asyncio.Task[Tab | None]] = []
-        root.post(
-            "Browser.setDownloadBehavior",
-            behavior="allowAndName",
-            downloadPath=str(downloads),
-            eventsEnabled=True,
-            **self._scope,
-        )
+        self._direct_downloads()
+
+    def _direct_downloads(self) -> None:
+        self.root.post("Browser.setDownloadBehavior", eventsEnabled=True, **self._download_behaviour)
 
     async def new_tab(self) -> Tab:
         spare, self.spare = self.spare, None
@@ -42,14 +70,69 @@ class Context:
         while self._recycled:
             if tab := await self._recycled.pop(0):
                 return tab
+        if self.source.backend.one_tab:
+            await self._until_free()
         self._opening += 1
+        creating = self.root.send("Target.createTarget", url=BLANK, **self._scope)
         try:
-            target = await self.root.send("Target.createTarget", url="about:blank", **self._scope)
+            target_id = (await asyncio.shield(creating))["targetId"]
+            if tab := self.tabs.get(target_id):  # A Chromium of afhttp's own attaches to it before it answers.
+                await tab.session.send("Runtime.evaluate", expression="0")
+            else:
+                (tab := await self._attach(target_id)).attach()
+        except BaseException:
+            creating.add_done_callback(self._discard)
+            raise
         finally:
             self._opening -= 1
-        tab = self.tabs[target["targetId"]]  # Chromium attaches to it before it answers.
-        await tab.session.send("Runtime.evaluate", expression="0")
         return tab
+
+    def _discard(self, created: asyncio.Future[Params]) -> None:
+        if not created.exception():
+            self.root.post("Target.closeTarget", targetId=created.result()["targetId"])
+
+    async def _until_free(self) -> None:
+        while (busy := [tab for tab in self.tabs.values() if not tab.session.ended]) or self._opening:
+            if any(tab.on_popup for tab in busy):
+                raise AfhttpError("backend_unsupported", f"a session in {self.source.backend.family} has one tab")
+            await asyncio.sleep(0.01)
+
+    async def _attach(self, target_id: str) -> Tab:
+        if self.shared:
+            self._direct_downloads()  # Another client may have changed that, or undone it by leaving.
+        self._attaching.add(target_id)
+        try:
+            session_id = (await self.root.send("Target.attachToTarget", targetId=target_id, flatten=True))["sessionId"]
+        finally:
+            self._attaching.discard(target_id)
+        self.tabs = {key: tab for key, tab in self.tabs.items() if not tab.session.ended}
+        tab = self.tabs[target_id] = self._make_tab(self.root.connection.session(session_id), target_id)
+        return tab
+
+    async def pages(self) -> list[Params]:
+        """The targets that a person would call tabs."""
+        own = {tab.id for tab in self.tabs.values() if tab.interceptor.rules}  # A spare or a scratch tab has none.
+        targets = (await self.root.send("Target.getTargets"))["targetInfos"]
+        return [it for it in targets if is_tab(it) and (self.shared or it["targetId"] in own)]
+
+    async def tab_with(self, target_id: str) -> Tab:
+        """One of afhttp's own, or in a shared context anyone's, which is then attached to."""
+        if (tab := self.tabs.get(target_id)) and not tab.session.ended:
+            return tab
+        if not self.shared or all(page["targetId"] != target_id for page in await self.pages()):
+            raise AfhttpError("tab_not_found", "the browser has no such tab", "Run `afhttp tabs list`.")
+        tab = await self._attach(target_id)
+        try:
+            await tab.take_up()
+        except BaseException:
+            self.leave(tab)
+            raise
+        return tab
+
+    def leave(self, tab: Tab) -> None:
+        """Detach from a tab that stays open."""
+        self.root.post("Target.detachFromTarget", sessionId=tab.session.id)
+        self._forget(tab)
 
     def recycle(self, used: Tab) -> None:
         async def blank() -> Tab | None:
@@ -70,6 +153,9 @@ class Context:
 
     def close_tab(self, tab: Tab) -> None:
         self.root.post("Target.closeTarget", targetId=tab.id)
+        self._forget(tab)
+
+    def _forget(self, tab: Tab) -> None:
         tab.session.end(AfhttpError("tab_crashed", CLOSED))
         for download in tab.downloads:
             download.path.unlink(missing_ok=True)
@@ -77,6 +163,11 @@ class Context:
     def page_appeared(self, session: Session, target: Params) -> None:
         """It is paused, and so is the page that opened it."""
         self.tabs = {key: tab for key, tab in self.tabs.items() if not tab.session.ended}
+        if target["targetId"] in self._attaching or not self.source.backend.is_chromium:
+            return
+        if self.shared and target.get("openerId") not in self.tabs:
+            let_go(self.root, session)
+            return
         ours = self._opening and "openerId" not in target
         # A link that is opened in the background does not say where from.
         opener = self.tabs.get(target.get("openerId", "")) or next(
@@ -104,7 +195,12 @@ class Context:
             self.close_tab(tab)  # It was opened for nothing but this file.
             tab = opener
         tab.downloads.append(
-            Download(params["guid"], params["url"], params["suggestedFilename"], self._downloads / params["guid"])
+            Download(
+                params["guid"],
+                params["url"],
+                params["suggestedFilename"],
+                self.source.downloads / Path(params["guid"]).name,
+            )
         )
         tab.activity.set()
         return tab, tab.downloads[-1]

@@ -59,6 +59,14 @@ class Frames:
             frame.session, frame.context_id = session, None
         return frame
 
+    def take_up(self, session: Session, tree: Params) -> None:
+        """Note the documents that were there before anyone was listening."""
+        self._navigated(session, tree)
+        frame = self.by_id[tree["frame"]["id"]]
+        frame.parsed = frame.loaded = True
+        for child in tree.get("childFrames", ()):
+            self.take_up(session, child)
+
     def stay(self, frame_id: str | None) -> None:
         """A navigation came to nothing: it was a download, a 204, or cancelled."""
         if frame := self.by_id.get(frame_id or ""):

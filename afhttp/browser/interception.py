@@ -24,6 +24,8 @@ class Rules:
     proxy_login: Callable[[str], tuple[str, str] | None] = lambda _: None
     routes: dict[str, Response | None] = field(default_factory=dict)
     """By URL pattern: the answer to give in the server's place, or None to fail the request."""
+    has_others_proxy: bool = False
+    """The browser's owner has the proxy's password."""
 
 
 @dataclass
@@ -34,6 +36,8 @@ class Interceptor:
     """What the next navigation sends in place of a plain GET, or gets in place of sending anything."""
     refused: dict[str, AfhttpError] = field(default_factory=dict)
     """By CDP request id."""
+    attended: bool = False
+    """A person has the tab, and answers a site's password challenge."""
     _answered: set[str] = field(default_factory=set)
     _lookups: set[asyncio.Task[None]] = field(default_factory=set)
 
@@ -119,11 +123,13 @@ class Interceptor:
 
     def _challenged(self, session: Session, params: Params) -> None:
         """A site's challenge is cancelled, which shows its 401. A proxy gets its password, once per request."""
-        challenge, answer = params["authChallenge"], {"response": "CancelAuth"}
+        challenge, answer = params["authChallenge"], {"response": "Default" if self.attended else "CancelAuth"}
         if challenge.get("source") == "Proxy" and self.rules and params["requestId"] not in self._answered:
             self._answered.add(params["requestId"])
             if login := self.rules.proxy_login(challenge["origin"]):
                 answer = {"response": "ProvideCredentials", "username": login[0], "password": login[1]}
+            elif self.rules.has_others_proxy:
+                answer = {"response": "Default"}
         session.post("Fetch.continueWithAuth", requestId=params["requestId"], authChallengeResponse=answer)
 
 

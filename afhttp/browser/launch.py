@@ -4,15 +4,11 @@ import asyncio
 import contextlib
 import fcntl
 import os
-import shutil
 import signal
 import socket
 import sys
-import tempfile
-from dataclasses import dataclass, field
-from pathlib import Path
 
-from afhttp.browser.connection import Connection
+from afhttp.browser.source import LaunchOptions, Source
 from afhttp.protocol.errors import AfhttpError
 
 _FLAGS = (
@@ -48,59 +44,26 @@ _DISABLED_FEATURES = (
     "AutofillServerCommunication,SpareRendererForSitePerProcess"
 )
 _PREFERENCES = '{"plugins": {"always_open_pdf_externally": true}}'
-_INHERITED = (
-    "HOME",
-    "PATH",
-    "LANG",
-    "LANGUAGE",
-    "TZ",
-    "TMPDIR",
-    "USER",
-    "LC_",
-    "XDG_",
-    "FONTCONFIG_",
-    "LD_",
-    "CHROME_",
-)
 _SAVE_TIMEOUT_S = 5
-_FOLDER_PREFIX = "afhttp-browser-"
 
 
-@dataclass(frozen=True)
-class LaunchOptions:
-    """Everything that is fixed when a browser starts. Calls that agree on it share a browser."""
-
-    binary: str
-    args: tuple[str, ...] = ()
-    sandbox: bool = True
-    headed: bool = False
-    user_data_dir: Path | None = None
-    """A profile's own folder. Without one, the browser gets a temporary folder."""
-    authorities: str = ""
-    env: tuple[tuple[str, str], ...] = ()
-    proxy_logins: tuple[str, ...] = field(default=(), repr=False)
-    """Not passed to the browser. It caches a proxy's password, so two logins do not share one browser."""
-
-
-class BrowserProcess:
+class BrowserProcess(Source):
     def __init__(self, options: LaunchOptions) -> None:
-        self.options = options
-        self.connection = Connection()
-        self.folder = Path(tempfile.mkdtemp(prefix=f"{_FOLDER_PREFIX}{os.getpid()}-"))
+        super().__init__(options)
         self._user_data = options.user_data_dir or self.folder / "profile"
-        self.pid = 0
         self._last_words = b""
         self._stderr: socket.socket | None = None
 
     async def start(self) -> None:
-        env = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
-        env |= dict(self.options.env) | {"TMPDIR": str(self.folder)}
+        env = self.child_env()
         if self.options.authorities:
             await self._trust(self.options.authorities)
             env["HOME"] = str(self.folder)
         if not (preferences := self._user_data / "Default/Preferences").exists():
             preferences.parent.mkdir(parents=True, exist_ok=True)
             preferences.write_text(_PREFERENCES)
+        # The profile's own lock is held, so this one is from a browser that was killed, perhaps on another host name.
+        (self._user_data / "SingletonLock").unlink(missing_ok=True)
         control, their_control = socket.socketpair()
         self._stderr, their_stderr = socket.socketpair()
         with their_control, their_stderr:
@@ -177,11 +140,7 @@ class BrowserProcess:
             with contextlib.suppress(ChildProcessError):
                 while not os.waitpid(pid, os.WNOHANG)[0]:
                     await asyncio.sleep(0.002)
-        for _ in range(5):  # A child that is still dying can write one more file.
-            shutil.rmtree(self.folder, ignore_errors=True)
-            if not self.folder.exists():
-                break
-            await asyncio.sleep(0.02)
+        await super().stop()
 
     async def _let_it_save(self) -> None:
         gone = asyncio.Event()
@@ -207,14 +166,3 @@ def _spawn(command: list[str], env: dict[str, str], control: int, stderr: int) -
     finally:
         os.close(control)
         os.close(stderr)
-
-
-def remove_orphaned_folders() -> None:
-    """A killed owner leaves its browser's temporary profile behind."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
-        try:
-            os.kill(int(folder.name.removeprefix(_FOLDER_PREFIX).partition("-")[0]), 0)
-        except ProcessLookupError:
-            shutil.rmtree(folder, ignore_errors=True)
-        except (PermissionError, ValueError):
-            continue

@@ -28,6 +28,7 @@ async def _page_size(tab: Tab) -> tuple[int, int]:
 
 async def take_screenshot(tab: Tab, full: bool = True, area: tuple[float, ...] | None = None) -> Screenshot:
     """The whole page, the window, or an area of the page given as left, top, width and height."""
+    tab.backend.require("screenshot")
     viewport, clipped, options = tab.viewport, None, {}
     await tab.evaluate(scripting.call("pose"))
     try:

@@ -13,6 +13,7 @@ from typing import Any, cast
 import orjson
 
 from afhttp.browser import failures, scripting
+from afhttp.browser.backends import Backend
 from afhttp.browser.connection import CLOSED, Params, Session, raise_if_thrown
 from afhttp.browser.console import ConsoleLog
 from afhttp.browser.dialogs import Dialogs
@@ -42,8 +43,11 @@ class Download:
 
 
 class Tab:
-    def __init__(self, session: Session, target_id: str, probe: str, user_agent: str) -> None:
+    def __init__(self, session: Session, target_id: str, probe: str, user_agent: str, backend: Backend) -> None:
         self.session = session
+        self.backend = backend
+        self.is_foreign = False
+        """Someone else opened it, so it is never closed unless the caller says so."""
         self.id = target_id
         self.activity = asyncio.Event()
         """Set whenever anything happens that a waiter may care about."""
@@ -94,6 +98,19 @@ class Tab:
         self.session.post("Emulation.setFocusEmulationEnabled", enabled=True)
         self._instrument(self.session, is_document=True)
 
+    async def take_up(self) -> None:
+        """Like `attach`, for a tab that has a page already, and keeps its size."""
+        self.is_foreign = True
+        tree, metrics = await asyncio.gather(
+            self.session.send("Page.getFrameTree"), self.session.send("Page.getLayoutMetrics")
+        )
+        self.frames.take_up(self.session, tree["frameTree"])
+        window = metrics["cssLayoutViewport"]
+        self.viewport = Viewport(window["clientWidth"] or 1, window["clientHeight"] or 1)
+        self.session.post("Emulation.setFocusEmulationEnabled", enabled=True)
+        self._instrument(self.session, is_document=True)
+        await self.session.send("Runtime.evaluate", expression="0")
+
     def succeed(self, used: "Tab") -> None:
         """Take over a tab that is attached already, with none of its logs."""
         self.session.on_event = self._dispatch
@@ -109,6 +126,21 @@ class Tab:
         changed, self._settings[method] = self._settings.get(method) != params, params
         for session in self._sessions if changed else ():
             session.post(method, **params)
+
+    @property
+    def settings(self) -> dict[str, Params]:
+        return {"Security.setIgnoreCertificateErrors": {"ignore": False}} | self._settings
+
+    def restore(self, settings: dict[str, Params]) -> None:
+        for method, params in settings.items():
+            self.apply(method, **params)
+
+    def forget_the_past(self) -> None:
+        self.network.clear(keep=())
+        self.console.clear(only_errors=False)
+        self.interceptor.refused.clear()
+        self.dialogs.dismissed.clear()
+        self.downloads.clear()
 
     def resize(self, viewport: Viewport) -> None:
         self.viewport = viewport
@@ -249,11 +281,15 @@ class Tab:
         if not (bodiless and request and request.status and not 300 <= request.status < 304):
             raise failures.translate(error_text, request.url if request else url)
 
-    async def navigate(self, opening: Request | Response) -> None:
+    async def navigate(self, opening: Request | Response, afresh: bool = False) -> None:
         """Return once the response has arrived: as a document, as the start of a download, or as a bare status."""
         self.interceptor.opening, self.navigation_started, self.failure = opening, time.monotonic(), None
         commits, downloads = self.frames.commits, len(self.downloads)
+        if afresh:  # The page that it has is no part of the answer.
+            self._superseded_commits = commits
         reply = await self.session.send("Page.navigate", url=opening.url)
+        if afresh and "loaderId" not in reply:  # It only moved to a fragment of the page that it had.
+            await self.move("Page.reload")
         self._navigation_id, self.interceptor.opening = reply.get("loaderId", ""), None
         if reply.get("isDownload"):
             await self.until(lambda: len(self.downloads) > downloads)

@@ -22,6 +22,9 @@ _NEVER_START = {
     "fetch-many",
     "crawl",
     "report",
+    "host",
+    "container",
+    "ui",
 }
 
 

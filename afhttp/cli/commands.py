@@ -8,6 +8,7 @@ from pydantic import Field
 
 from afhttp.protocol.batches import BatchOptions, CrawlOptions
 from afhttp.protocol.commands import SESSION_COMMANDS
+from afhttp.protocol.hosting import CONTROL_COMMANDS, Control, HostOptions
 from afhttp.protocol.options import CallOptions, FetchOptions, Flag, Options, SessionOptions
 from afhttp.protocol.values import Name, Strings
 
@@ -73,6 +74,29 @@ class WhichPipeline(Options):
 
 class Report(Options):
     folder: Annotated[Path, Flag("", "The --out of a fetch-many or a crawl.", "DIR", positional=True)]
+
+
+class UiTakeover(Control):
+    takeover_url_secret: Annotated[
+        str | None, Flag("Command", "Show this panel, and make no new one; also env:NAME or file:PATH.", "URL")
+    ] = None
+    takeover_no_window: Annotated[bool, Flag("Command", "Open no window; `session list` shows the panel.")] = False
+
+    def _contradiction(self) -> str | None:
+        if self.takeover_url_secret and self.model_fields_set & {"endpoint_url", "token_secret", "session", "cdp"}:
+            return "--takeover-url-secret says where the panel is, so it takes no host or session"
+        return super()._contradiction()
+
+
+class Container(Options):
+    runtime: Annotated[
+        Literal["docker", "podman"] | None,
+        Flag("Command", "The engine (the first that is installed).", "docker|podman"),
+    ] = None
+    name: Annotated[
+        str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{1,62}$"), Flag("Command", "The container's name.", "NAME")
+    ] = "afhttp-host"
+    port: Annotated[int, Field(gt=0, lt=65_536), Flag("Command", "Its port on this machine's loopback.", "PORT")] = 9222
 
 
 @dataclass(frozen=True)
@@ -156,6 +180,19 @@ COMMANDS = {
             "locally",
             ("--older-than 30d --dry-run",),
         ),
+        Command(
+            "host",
+            "Serve a browser to other machines and programs.",
+            HostOptions,
+            "locally",
+            ("--listen tcp:127.0.0.1:9222 --profile work", "--listen tcp:0.0.0.0:9222 --takeover-provider tigervnc"),
+        ),
+        *(Command(it.name, it.summary, it.arguments, "in_engine", (it.example,)) for it in CONTROL_COMMANDS.values()),
+        Command("ui takeover", "Open the takeover panel, and wait until it is closed.", UiTakeover, "locally"),
+        Command("container install", "Build and start a host in a container.", Container, "locally"),
+        Command("container status", "Say whether the container and its host are up.", Container, "locally"),
+        Command("container logs", "Show the container's latest output.", Container, "locally"),
+        Command("container uninstall", "Remove the container. Its profiles are kept.", Container, "locally"),
         Command("install", "Find a browser, or install one.", Options, "locally"),
     )
 }

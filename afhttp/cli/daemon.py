@@ -18,9 +18,9 @@ def main() -> None:
     catalogue.installed()
     if not sys.stdin.buffer.read(1):
         return
-    listener = files.claim()
+    daemon.listener = files.claim()
     print("ready", flush=True)
-    if listener is None:
+    if daemon.listener is None:
         return
     log = os.open(files.folder / f"{files.session}.log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
     for descriptor in (1, 2):
@@ -28,7 +28,7 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(name)s %(message)s")
     logging.getLogger("afhttp").setLevel(logging.DEBUG if os.environ.get("AFHTTP_DEBUG") else logging.WARNING)
     gc.freeze()  # The modules live for ever, so no collection need look at them again.
-    asyncio.run(daemon.serve(listener))
+    asyncio.run(daemon.run())
     os._exit(0)  # A thread that is stuck in a name lookup must not keep the process.
 
 

@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import socket
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from pydantic import BaseModel
 
 from afhttp import addresses
 from afhttp.cli import output, running
-from afhttp.cli.commands import Close, CrawlFrom, FetchMany, Profiles, Report
+from afhttp.cli.commands import Close, Container, CrawlFrom, FetchMany, Profiles, Report, UiTakeover
 from afhttp.cli.parser import Invocation
 from afhttp.protocol.caller import Caller
+from afhttp.protocol.hosting import Control, HostOptions
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.results import CloseResult, CommandResult, SessionResult
 
@@ -38,10 +40,13 @@ def run(invocation: Invocation) -> list[output.Message]:
 async def _work(invocation: Invocation) -> BaseModel:
     assert invocation.command
     name, arguments, session = invocation.command.name, invocation.arguments, invocation.session(os.environ)
+    progress = partial(output.emit_progress, common=invocation.common)
     if name == "session":
         return SessionResult(session=session, running=False)
     if name == "session list":
-        return CommandResult(code="session", sessions=_ask_all("session"))
+        from afhttp.cli.takeover import open_panels
+
+        return CommandResult(code="session", sessions=_ask_all("session"), panels=open_panels() or None)
     if isinstance(arguments, Close):
         closed = [result["session"] for result in _ask_all("close")] if arguments.all else []
         for marker in Path(addresses.socket_folder()).glob("*.page" if arguments.all else f"{session}.page"):
@@ -63,22 +68,37 @@ async def _work(invocation: Invocation) -> BaseModel:
         from afhttp.cli.report import write_report
 
         return write_report(arguments.folder)
+    if isinstance(arguments, HostOptions):
+        from afhttp.server.host import Host
+
+        await (host := Host(arguments, Caller(), progress)).run()
+        return host.summary
+    if isinstance(arguments, Container):
+        from afhttp.cli import container
+
+        return await container.run(name.split()[1], arguments, progress)
     if name == "install":
         from afhttp.browser.install import install
 
         return await asyncio.to_thread(
-            install,
-            os.environ,
-            lambda message: output.emit_progress({"code": "install", "message": message}, invocation.common),
+            install, os.environ, lambda message: progress({"code": "install", "message": message})
         )
     from afhttp.sdk.core import Core
 
-    core = Core(keep_spares=not isinstance(arguments, FetchOptions))
+    core = Core(keep_spares=isinstance(arguments, FetchMany | CrawlFrom))
     try:
         if isinstance(arguments, FetchMany | CrawlFrom):
             from afhttp.cli import many
 
             return await many.run(core, arguments, invocation.common)
+        if isinstance(arguments, UiTakeover):
+            from afhttp.cli import takeover
+
+            return await takeover.run(core, arguments, progress)
+        if isinstance(arguments, Control):
+            from afhttp.sdk.controlling import control
+
+            return await control(core, name, arguments, Caller())
         assert isinstance(arguments, FetchOptions)
         return await core.fetch(await running.with_body_read(arguments, Caller()), Caller())
     finally:

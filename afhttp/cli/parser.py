@@ -15,7 +15,7 @@ from afhttp.addresses import is_valid_name
 from afhttp.cli.commands import COMMANDS, Command
 from afhttp.engine.catalogue import suggestion
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.options import Flag, Options, SessionOptions, first_problem, flag_name, flag_of
+from afhttp.protocol.options import FetchOptions, Flag, Options, SessionOptions, first_problem, flag_name, flag_of
 from afhttp.protocol.values import NAME_RULE
 
 
@@ -140,7 +140,8 @@ def command_parser(name: str) -> _Parser:
     ]
     shown = [(f"{flag.metavar}{'...' * flag.repeats}", required) for flag, required in slots]
     usage = " ".join(["afhttp", name, *(word if required else f"[{word}]" for word, required in shown), "[flags]"])
-    examples = "\n".join(f"  afhttp {name} {example}".rstrip() for example in command.examples)
+    forms = [it for it in COMMANDS.values() if it.name in (name, f"{name} --tab")]
+    examples = "\n".join(f"  afhttp {it.name} {example}".rstrip() for it in forms for example in it.examples)
     parser = _new_parser(f"afhttp {name}", usage, f"{command.summary}\n\nExamples:\n{examples}")
     _add_flags(parser, command.arguments, command.shared, Common)
     return parser
@@ -230,7 +231,9 @@ def _interpret(argv: Sequence[str], env: Mapping[str, str], invocation: Invocati
                 raise Rejection("cli_unknown_command", f"the commands of that name are: {', '.join(family)}")
             _attach_values(argv[:position], command_parser("open"))
             raise Rejection("cli_unknown_command", _unknown("command", argv[position], COMMANDS))
-        end += len(invocation.command.name.split())
+        if argv[position] == "upload" and any(re.match(r"--(tab|selector|file)(=|$)", word) for word in argv):
+            invocation.command = COMMANDS["upload --tab"]
+        end += len(invocation.command.name.removesuffix(" --tab").split())
     command = invocation.command
     parser = command_parser(command.name) if command else top_parser()
     flags, positionals = _attach_values([*argv[:position], *argv[end:]], parser)
@@ -240,7 +243,8 @@ def _interpret(argv: Sequence[str], env: Mapping[str, str], invocation: Invocati
         return
     if command is None:
         raise Rejection("cli_unknown_command", "no command was given")
-    invocation.common = _validated(Common, _output_default(env) | _take(given, Common))
+    streams = {"output_to": "stdout"} if command.name == "host" else {}
+    invocation.common = _validated(Common, _output_default(env) | streams | _take(given, Common))
     slots, last_repeats = _positionals(command.arguments)
     if len(positionals) > len(slots) and not last_repeats:
         raise Rejection("cli_unexpected_positional", f"{command.name} takes {len(slots)} positional argument(s)")
@@ -253,6 +257,10 @@ def _interpret(argv: Sequence[str], env: Mapping[str, str], invocation: Invocati
         raise Rejection("cli_invalid_argument_value", f"AFHTTP_SESSION: a name is {NAME_RULE}")
     if invocation.common.no_daemon and (invocation.named_session or command.runs in ("in_daemon", "in_session")):
         raise Rejection("cli_unregistered_combination", "--no-daemon cannot be combined with a daemon's session")
+    fetch = invocation.arguments
+    if invocation.common.no_daemon and isinstance(fetch, FetchOptions) and (fetch.takeover or fetch.named_tab):
+        if not fetch.source(env):
+            raise Rejection("cli_unregistered_combination", "with no host, --takeover and --tab need the daemon")
 
 
 @cache

@@ -13,6 +13,7 @@ from afhttp.cli.parser import Invocation, parse
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.events import error_event, result_event
+from afhttp.protocol.hosting import Control
 from afhttp.protocol.options import FetchOptions, PageOptions, SessionOptions
 from afhttp.protocol.results import CommandResult
 
@@ -53,11 +54,14 @@ async def in_daemon(
 
 async def _work(daemon: "Daemon", invocation: Invocation, caller: Caller) -> BaseModel:
     from afhttp.sdk.commanding import run_command
+    from afhttp.sdk.controlling import control
 
     assert invocation.command
     name, arguments = invocation.command.name, invocation.arguments
     if isinstance(arguments, FetchOptions):
         return await daemon.core.fetch(await with_body_read(arguments, caller), caller)
+    if isinstance(arguments, Control):
+        return await control(daemon.core, name, arguments, caller)
     if isinstance(arguments, Batch):
         return await _batch(daemon, arguments, invocation.options, caller)
     if name in ("close", "session"):

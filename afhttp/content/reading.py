@@ -105,6 +105,8 @@ def read(response: Response, snapshot: Snapshot | None, ask: Ask) -> Reading:
 
 
 def tree_of(response: Response, snapshot: Snapshot | None) -> Tree:
+    if snapshot and snapshot.is_markup:
+        return markup.parse(snapshot.reply, "utf-8", response.url)
     if snapshot:
         return compose(snapshot)
     return markup.parse(response.read(), documents.known_charset(response.charset), response.url)

@@ -39,7 +39,7 @@ class BatchOptions(PageOptions):
         if self.resume and not self.out:
             return "--resume needs the earlier run's --out"
         if (self.isolate or self.scheduler) and self.names_identity({}):
-            return "--isolate and --scheduler cannot be combined with a session, a profile or a cookie jar"
+            return "--isolate and --scheduler cannot be combined with a session, a profile, a jar or a host"
         return super()._contradiction()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.fields import FieldInfo
@@ -22,8 +22,24 @@ BROWSER_OPTIONS = (
     "capture_ws",
     "capture_sse",
     "headed",
+    "tab",
+    "takeover",
 )
 """Options that only a browser can honour."""
+
+Family = Literal[
+    "auto",
+    "chromium",
+    "chrome",
+    "chrome-headless-shell",
+    "edge",
+    "brave",
+    "fingerprint-chromium",
+    "lightpanda",
+    "camoufox",
+]
+_LAUNCHING = ("browser", "browser_bin", "browser_args", "headed")
+_ELSEWHERE = ("endpoint_url", "cdp", "provider")
 
 
 @dataclass(frozen=True)
@@ -49,7 +65,7 @@ def flag_name(name: str, field: FieldInfo) -> str:
     return "--" + (str(alias.choices[0]) if isinstance(alias, AliasChoices) else name).replace("_", "-")
 
 
-def _repeated(singular: str, plural: str) -> Any:
+def repeated(singular: str, plural: str) -> Any:
     """A list that is filled by a flag in the singular. Code may use either name."""
     return Field(default=(), validation_alias=AliasChoices(singular, plural))
 
@@ -89,6 +105,25 @@ def first_problem(error: ValidationError) -> tuple[str, str]:
     """The field (empty when fields contradict each other) and the cause."""
     problem = error.errors()[0]
     return str(problem["loc"][0]) if problem["loc"] else "", cause_of(problem)
+
+
+def spelled(name: str) -> str:
+    return "--" + name.removesuffix("s" if name == "browser_args" else "").replace("_", "-")
+
+
+BrowserFamily = Annotated[
+    Family, Flag("Browser", f"Which to launch: {', '.join(get_args(Family))}.", "NAME", operator_only=True)
+]
+BrowserBin = Annotated[str | None, Flag("Browser", "The browser to launch.", "PATH", operator_only=True)]
+EndpointUrl = Annotated[str | None, Flag("Browser", "Use an `afhttp host`, and its logins.", "URL", operator_only=True)]
+TokenSecret = Annotated[
+    str | None,
+    Field(min_length=1),
+    Flag("Browser", "The host's token.", "VALUE|env:NAME|file:PATH", operator_only=True),
+]
+RunningBrowser = Annotated[
+    str | None, Flag("Browser", "Use a browser that is running, and its logins.", "PORT|URL", operator_only=True)
+]
 
 
 class CallOptions(Options):
@@ -137,16 +172,48 @@ class CallOptions(Options):
     ] = None
     allow_file_access: Annotated[bool, Flag("Transport", "Open a file: or data: URL.", operator_only=True)] = False
 
-    browser_bin: Annotated[str | None, Flag("Browser", "The browser to launch.", "PATH", operator_only=True)] = None
+    browser: BrowserFamily = "auto"
+    browser_bin: BrowserBin = None
     browser_args: Annotated[
         values.Strings, Flag("Browser", "An argument for the browser.", "ARG", repeats=True, operator_only=True)
-    ] = _repeated("browser_arg", "browser_args")
+    ] = repeated("browser_arg", "browser_args")
 
     headed: Annotated[bool, Flag("Browser", "Show the browser's window.", operator_only=True)] = False
+    endpoint_url: EndpointUrl = None
+    token_secret: TokenSecret = None
+    cdp: RunningBrowser = None
+    provider: Annotated[
+        Literal["browserbase", "browseruse", "kernel"] | None,
+        Flag("Browser", "Rent a cloud browser.", "browserbase|browseruse|kernel", operator_only=True),
+    ] = None
+
+    def source(self, env: Mapping[str, str]) -> tuple[str, str] | None:
+        """The option that puts the browser elsewhere, and its value. Any flag that chooses one beats the variables."""
+        if name := next((name for name in _ELSEWHERE if getattr(self, name) is not None), None):
+            return name, getattr(self, name)
+        if self._launching():
+            return None
+        variables = ((name, env.get(f"AFHTTP_{name.upper()}")) for name in ("endpoint_url", "provider"))
+        return next(((name, value) for name, value in variables if value), None)
+
+    def _launching(self) -> list[str]:
+        return [
+            name
+            for name in _LAUNCHING
+            if name in self.model_fields_set and getattr(self, name) not in ("auto", None, (), False)
+        ]
+
+    def unhonoured_by(self, source: str) -> str | None:
+        """Why these options cannot go with a browser that is elsewhere."""
+        impossible = ["proxy_url", "ca_cert"] * (getattr(self, "render", None) != "none")
+        impossible += ["profile"] * (source != "endpoint_url") + ["session_name", "cookie_jar"] * (source != "provider")
+        clash = [*self._launching(), *(name for name in impossible if getattr(self, name) is not None)]
+        return f"{spelled(clash[0])} cannot be combined with {spelled(source)}" if clash else None
 
     def names_identity(self, env: Mapping[str, str]) -> bool:
         jar = self.cookie_jar or (not self.no_cookie_jar and env.get("AFHTTP_COOKIE_JAR"))
-        return bool(self.session or env.get("AFHTTP_SESSION") or self.session_name or self.profile is not None or jar)
+        named = self.session or env.get("AFHTTP_SESSION") or self.session_name or self.profile is not None or jar
+        return bool(named or ((source := self.source(env)) and source[0] != "provider"))
 
     def _contradiction(self) -> str | None:
         if self.ca_cert and self.tls_insecure:
@@ -155,6 +222,12 @@ class CallOptions(Options):
             return "--cookie-jar cannot be combined with --no-cookie-jar"
         if sum(store is not None for store in (self.session_name, self.profile, self.cookie_jar)) > 1:
             return "only one of --session-name, --profile and --cookie-jar can be given"
+        if sources := [name for name in _ELSEWHERE if getattr(self, name) is not None]:
+            return (
+                f"{spelled(sources[0])} cannot be combined with {spelled(sources[1])}"
+                if sources[1:]
+                else self.unhonoured_by(sources[0])
+            )
         return None
 
 
@@ -212,24 +285,24 @@ class PageOptions(CallOptions):
     ] = None
     inputs: Annotated[
         values.Assignments, Flag("Artifacts", "Set a pipeline input.", "K=V", repeats=True, operator_only=True)
-    ] = _repeated("set", "inputs")
+    ] = repeated("set", "inputs")
     secret_inputs: Annotated[
         values.SecretAssignments,
         Flag("Artifacts", "Set an input from env:NAME or file:PATH.", "K=REF", repeats=True, operator_only=True),
-    ] = _repeated("set_secret", "secret_inputs")
+    ] = repeated("set_secret", "secret_inputs")
 
     method: Annotated[values.Method | None, Flag("Request", "GET, or POST when there is a body.", "METHOD")] = None
     data: Annotated[bytes | None, Flag("Request", "The request body; @- reads standard input.", "STRING|@FILE")] = None
     form: Annotated[values.Assignments, Flag("Request", "A field of a URL-encoded body.", "K=V", repeats=True)] = ()
     headers: Annotated[values.Headers, Flag("Request", "A header for the URL's origin only.", "K:V", repeats=True)] = (
-        _repeated("header", "headers")
+        repeated("header", "headers")
     )
     secret_headers: Annotated[
         values.SecretHeaders,
         Flag("Request", "A header from env:NAME or file:PATH.", "K:REF", repeats=True, operator_only=True),
-    ] = _repeated("header_secret", "secret_headers")
+    ] = repeated("header_secret", "secret_headers")
     cookies: Annotated[values.Cookies, Flag("Request", "A cookie for the URL's origin only.", "K=V", repeats=True)] = (
-        _repeated("cookie", "cookies")
+        repeated("cookie", "cookies")
     )
 
     network_bodies: Annotated[
@@ -256,7 +329,7 @@ class PageOptions(CallOptions):
         if self.selector is not None and self.main:
             return "--selector cannot be combined with --main"
         if self.render == "none" and self.browser_options:
-            return f"--render none cannot be combined with --{self.browser_options[0].replace('_', '-')}"
+            return f"--render none cannot be combined with {spelled(self.browser_options[0])}"
         if (self.inputs or self.secret_inputs) and not self.pipeline:
             return "--set and --set-secret need --pipeline"
         return super()._contradiction()
@@ -264,3 +337,15 @@ class PageOptions(CallOptions):
 
 class FetchOptions(PageOptions):
     url: Annotated[str, Flag("", "With no scheme it gets https://, or http:// on loopback.", "URL", positional=True)]
+    tab: Annotated[
+        str | None,
+        Field(min_length=1),
+        Flag("Identity", "Load it in this open tab, which stays open.", "new|ID", operator_only=True),
+    ] = None
+    takeover: Annotated[
+        bool, Flag("Identity", "If the page needs a person, keep its tab and give a URL for one.", operator_only=True)
+    ] = False
+
+    @property
+    def named_tab(self) -> str | None:
+        return None if self.tab == "new" else self.tab

@@ -56,7 +56,6 @@ class Trace(BaseModel):
     recaptures: int | None = None
     hidden_text_chars: int | None = None
     cookie_jar_file: Path | None = None
-    cookie_jar_warning: str | None = None
     sensitive_capture: list[str] | None = None
     stages: list[StageTiming] = []
 

@@ -54,6 +54,8 @@ class Snapshot:
     """The undecoded reply to `DOMSnapshot.captureSnapshot`, so that a huge one is decoded away from the event loop."""
     remote_frames: dict[int, "Snapshot"] = field(default_factory=dict)
     """The frames that live in other processes, by the backend node id of their `iframe`."""
+    is_markup: bool = False
+    """The browser has no layout to give, so `reply` is its DOM as HTML."""
 
     @property
     def size(self) -> int:

@@ -8,16 +8,17 @@ from typing import Any
 
 import filelock
 
-from afhttp.profiles.folders import DEFAULT_BACKEND, Profile, data_folder
+from afhttp.profiles.folders import Profile, data_folder
 from afhttp.profiles.state import AREAS, StateFile
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import CallOptions
 from afhttp.runtime.identity import Identity
 from afhttp.runtime.pool import BrowserPool
+from afhttp.runtime.sources import endpoint_of, profile_backend
 
 PROFILE_LINGER_S = 60
-"""How long a profile's browser stays warm, and the profile locked, after its last fetch."""
+"""How long a profile's browser stays warm and locked, or a connection to an endpoint open, after its last fetch."""
 _LOCK_PATIENCE_S = 1.5
 
 
@@ -34,7 +35,7 @@ class Identities:
         """address: where others can reach this process, if it is a daemon."""
         self._pool = pool
         self._address = address
-        self._shared: dict[str, Identity] = {}
+        self._shared: dict[object, Identity] = {}
         self._locks: dict[Identity, filelock.BaseFileLock] = {}
         self._lingering: dict[Identity, asyncio.Task[None]] = {}
 
@@ -45,8 +46,11 @@ class Identities:
     async def acquire(self, options: CallOptions, caller: Caller) -> Identity:
         """The identity that the options name, or else a new and empty one."""
         jar = options.cookie_jar or (None if options.no_cookie_jar else caller.env.get("AFHTTP_COOKIE_JAR"))
-        if options.profile is not None:
-            identity = await self._own(Profile(data_folder(caller.env) / "profiles", DEFAULT_BACKEND, options.profile))
+        if endpoint := await endpoint_of(options, caller):
+            identity = self._shared.setdefault(endpoint, Identity(self._pool, endpoint=endpoint))
+        elif options.profile is not None:
+            root = data_folder(caller.env) / "profiles"
+            identity = await self._own(Profile(root, profile_backend(options), options.profile))
         elif options.session_name or jar:
             path = (
                 data_folder(caller.env) / f"sessions/{options.session_name}.json"
@@ -95,7 +99,7 @@ class Identities:
         identity.users -= 1
         if identity.users:
             return
-        if linger and identity.profile and identity.context:
+        if linger and (identity.profile or identity.endpoint) and identity.context:
             self._lingering[identity] = asyncio.create_task(self._linger(identity))
         else:
             await self._forget(identity)

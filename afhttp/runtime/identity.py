@@ -12,11 +12,12 @@ from afhttp.browser import scripting
 from afhttp.browser.browser import Browser
 from afhttp.browser.connection import Params
 from afhttp.browser.context import Context
-from afhttp.browser.launch import LaunchOptions
+from afhttp.browser.source import LaunchOptions
 from afhttp.browser.tab import Tab
 from afhttp.profiles.cookies import Cookie, CookieJar
 from afhttp.profiles.folders import Profile
 from afhttp.profiles.state import Area, State, StateFile, changes_between
+from afhttp.protocol.endpoints import Endpoint
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Response
 from afhttp.runtime.pool import BrowserPool
@@ -31,12 +32,18 @@ class Identity:
         file: StateFile | None = None,
         profile: Profile | None = None,
         areas: tuple[Area, ...] = (),
+        endpoint: Endpoint | None = None,
     ) -> None:
-        """areas: the kinds of web storage that the file keeps."""
+        """areas: the kinds of web storage that the file keeps.
+
+        endpoint: a browser that is the identity. Its cookies are its owner's, and this object only mirrors them.
+        """
+        self.endpoint = endpoint
         self.profile = profile
-        self.lasting = file is not None
+        self.lasting = file is not None or endpoint is not None
         """Whether anything will read it after the call in hand."""
         self.on_disk = file is not None
+        self.file_path = file.path if file else None
         self.users = 0
         self.state = file.read() if file else State()
         self._pool = pool
@@ -52,7 +59,16 @@ class Identity:
     def context(self) -> Context | None:
         return self._open[1] if self._open and self._open[0].alive else None
 
+    @property
+    def browser(self) -> Browser | None:
+        return self._open[0] if self._open and self._open[0].alive else None
+
+    async def connect(self) -> Context:
+        return await self.context_for(LaunchOptions(endpoint=self.endpoint))
+
     async def cookies(self) -> list[Cookie]:
+        if self.endpoint:
+            await self.connect()
         if self.lasting:
             await self.sync()
         return list(CookieJar(self.state.live_cookies))
@@ -88,6 +104,7 @@ class Identity:
 
     async def context_for(self, launch: LaunchOptions) -> Context:
         launch = replace(launch, user_data_dir=self.profile.path / "browser") if self.profile else launch
+        launch = replace(launch, tenant=id(self)) if launch.provider else launch
         async with self._opening:
             if self._open and (self._open[2] != launch or not self.context):
                 if self.context and self.users > 1:
@@ -97,20 +114,30 @@ class Identity:
                 await self._close_context()
             if self._open is None:
                 browser = self._pool.browser_for(launch)
-                context = await browser.take_context()
                 try:
-                    await self._furnish(browser, context)
+                    context = await self._furnished(browser)
                 except BaseException:
-                    browser.dispose(context)
+                    if launch.endpoint or launch.provider:
+                        self._pool.retire(browser)
                     raise
                 self._open = browser, context, launch
-                self._watcher = asyncio.create_task(self._watch()) if self._file else None
+                self._watcher = asyncio.create_task(self._watch()) if self._file or launch.hosted else None
             return self._open[1]
 
+    async def _furnished(self, browser: Browser) -> Context:
+        context = await browser.take_context()
+        try:
+            await self._furnish(browser, context)
+        except BaseException:
+            browser.dispose(context)
+            raise
+        return context
+
     async def _furnish(self, browser: Browser, context: Context) -> None:
-        if (
-            self.profile
-        ):  # The jar is the truth: it also has the session cookies, and what the HTTP path has done since.
+        if self.endpoint:
+            self.state = State(user_agent=browser.user_agent)
+            return
+        if self.profile:  # The jar is the truth: it also has the session cookies, and the HTTP path's latest.
             await context.clear_cookies()
         else:
             await self._seed_local_storage(context, self.state)
@@ -169,8 +196,9 @@ class Identity:
         if opened:
             browser, context, launch = opened
             browser.dispose(context)
-            if launch.user_data_dir or (launch.headed and not browser.users):
-                await self._pool.retire(browser)
+            if launch.has_one_identity or (launch.headed and not browser.users):
+                # A provider's release goes on by itself, and must not hold a call past its deadline.
+                await asyncio.wait([self._pool.retire(browser)], timeout=0.4 if launch.provider else None)
 
     async def rest(self) -> None:
         """Give up the browser context, and keep the cookies."""

@@ -118,12 +118,14 @@ async def elements_of(tab: Tab, outline: Outline) -> dict[int, Element]:
 async def page_elements(
     run: Run, tab: Tab, with_text: bool = False, scope: frozenset[tuple[str, int]] | None = None
 ) -> tuple[Outline, dict[int, Element]]:
+    tab.backend.require("observation")
     snapshot = await captures.snapshot(tab)
     outline = await run.compute(snapshot.size // 2, outline_of, snapshot, with_text, scope)
     return outline, await elements_of(tab, outline)
 
 
 async def observe(run: Run, tab: Tab, snapshot: Snapshot) -> ObservationArtifact:
+    tab.backend.require("observation")
     outline = await run.compute(snapshot.size // 2, outline_of, snapshot)
 
     async def hints_in(session: Session, wanted: list[int]) -> dict[int, str]:

@@ -30,6 +30,7 @@ from afhttp.protocol.traffic import Exchange, Request, Response
 from afhttp.runtime.folder import ArtifactFolder, extension_for, safe_name, unused, write_whole
 from afhttp.runtime.outbound import Outbound
 from afhttp.runtime.pool import BrowserPool
+from afhttp.runtime.sources import launch_options
 from afhttp.runtime.tabs import TabSet
 from afhttp.runtime.workers import Workers
 
@@ -213,9 +214,10 @@ class Run:
             log,
         )
 
-    async def open_tab(self) -> Waiter:
-        options, outbound = self.options, self.outbound
-        expectations = Expectations(
+    @property
+    def expectations(self) -> Expectations:
+        options = self.options
+        return Expectations(
             options.readiness_min_text_bytes,
             options.readiness_idle_ms / 1000,
             options.readiness_stable_ms / 1000,
@@ -223,9 +225,20 @@ class Run:
             selectors=tuple(filter(None, (options.expect, options.selector))),
             suspect_wall=bool(self.route and self.route.suspect_wall),
         )
+
+    async def open_tab(self) -> Waiter:
+        options, outbound, identity = self.options, self.outbound, self.tabs.identity
         self.awaiting("the browser to start")
-        launch = self.pool.launch_options(options, outbound, self.caller)
-        self.page = await self.tabs.open(launch, options, outbound, expectations)
+        if identity.endpoint:
+            context = await identity.connect()
+        elif options.named_tab:
+            if not identity.context:
+                raise AfhttpError("tab_not_found", "there is no such tab: no browser is open", "Leave out --tab.")
+            context = identity.context
+        else:
+            launch = launch_options(options, outbound.proxies, outbound.trust.authorities, self.caller)
+            context = await identity.context_for(launch)
+        self.page = await self.tabs.open(context, options, outbound, self.expectations)
         return self.page
 
 

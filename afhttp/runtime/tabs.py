@@ -1,12 +1,14 @@
 """The tabs of one fetch or one session, and the settings that they share."""
 
+import asyncio
+import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from afhttp.browser import scripting
+from afhttp.browser.context import Context
 from afhttp.browser.interception import Rules
-from afhttp.browser.launch import LaunchOptions
 from afhttp.browser.refs import Refs
 from afhttp.browser.tab import Tab
 from afhttp.browser.waiting import Expectations, Waiter
@@ -20,6 +22,7 @@ from afhttp.runtime.outbound import Outbound
 from afhttp.runtime.policy import Policy
 
 MAX_TABS = 50
+_TAKE_UP_S = 2.0
 
 
 class TabSet:
@@ -36,6 +39,8 @@ class TabSet:
         self._pages: dict[str, Waiter] = {}
         """By tab id. The active one comes last."""
         self._opened = 0
+        self._loan: tuple[Tab, contextlib.ExitStack] | None = None
+        """The tab that `--tab` named, and what puts it back as it was."""
 
     @property
     def pages(self) -> dict[str, Waiter]:
@@ -60,22 +65,77 @@ class TabSet:
             "tab_not_found", f"there is no such tab; the open ones are: {', '.join(sorted(self.pages)) or 'none'}"
         )
 
-    def activate(self, page: Waiter) -> None:
+    def _put_first(self, page: Waiter) -> None:
         if name := self.name_of(page.tab):
             self._pages[name] = self._pages.pop(name)
-            page.tab.session.post("Page.bringToFront")
+
+    def activate(self, page: Waiter) -> None:
+        self._put_first(page)
+        page.tab.session.post("Page.bringToFront")
 
     async def open(
-        self, launch: LaunchOptions, options: FetchOptions, outbound: Outbound, expectations: Expectations
+        self, context: Context, options: FetchOptions, outbound: Outbound, expectations: Expectations
     ) -> Waiter:
         if len(self.pages) >= MAX_TABS:
             raise AfhttpError("invalid_argument", f"a session holds at most {MAX_TABS} tabs", "Close one first.")
-        tab = await (await self.identity.context_for(launch)).new_tab()
+        for flag, given in (("--allowed-domains", options.allowed_domains), ("--user-agent", outbound.user_agent)):
+            if given:
+                context.source.backend.require(flag)
+        tab = await (self._borrow(context, options.named_tab) if options.named_tab else context.new_tab())
+        if not options.named_tab or "viewport" in options.model_fields_set:
+            self.viewport = self.viewport or options.viewport
+        return self._equip(tab, context, options, outbound, expectations)
+
+    async def take_up(self, options: FetchOptions, outbound: Outbound, expectations: Expectations) -> None:
+        """Add the tabs that a running browser has. One that is asleep, or held by a dialog, is left out."""
+        context, active = self.identity.context or await self.identity.connect(), self.active
+        if options.named_tab:
+            await self.open(context, options, outbound, expectations)
+            return
+
+        async def one(target_id: str) -> None:
+            with contextlib.suppress(AfhttpError, TimeoutError):
+                tab = await asyncio.wait_for(context.tab_with(target_id), _TAKE_UP_S)
+                self._equip(tab, context, options, outbound, expectations)
+
+        known = {tab.id for tab in context.tabs.values() if not tab.session.ended}
+        wanted = [it["targetId"] for it in await context.pages() if it["targetId"] not in known]
+        await asyncio.gather(*map(one, wanted[: MAX_TABS - len(self.pages)]))
+        shown = (page for page in self.pages.values() if page.tab.frames.main.url != urls.BLANK)
+        if first := active or next(shown, None):
+            self._put_first(first)
+
+    async def _borrow(self, context: Context, target_id: str) -> Tab:
+        turn = context.turns[target_id]
+        await turn.acquire()
+        with contextlib.ExitStack() as undo:
+            undo.callback(turn.release)
+            tab = await context.tab_with(target_id)
+            if rules := tab.interceptor.rules:  # A session's, or one that is kept for a person.
+                undo.callback(tab.govern, rules)
+                undo.callback(tab.restore, tab.settings)
+                undo.callback(setattr, tab.dialogs, "left_open", tab.dialogs.left_open)
+                undo.callback(setattr, tab.interceptor, "attended", tab.interceptor.attended)
+                undo.callback(setattr, tab, "on_popup", tab.on_popup)
+                undo.callback(setattr, tab.network, "on_end", list(tab.network.on_end))
+            else:
+                undo.callback(context.leave, tab)
+            self._loan, self.refs = (tab, undo.pop_all()), tab.refs
+        if tab.dialogs.current:
+            await tab.dialogs.answer(False)
+        tab.interceptor.attended = False
+        if not self.lasting:
+            tab.forget_the_past()
+        tab.session.post("Page.bringToFront")
+        return tab
+
+    def _equip(
+        self, tab: Tab, context: Context, options: FetchOptions, outbound: Outbound, expectations: Expectations
+    ) -> Waiter:
         if outbound.user_agent is not None:
             self.settings.setdefault("Network.setUserAgentOverride", {"userAgent": outbound.user_agent})
         if outbound.trust.insecure:
             self.settings["Security.setIgnoreCertificateErrors"] = {"ignore": True}
-        self.viewport = self.viewport or options.viewport
         tab.max_bytes = options.max_response_bytes
         tab.network.keep_messages = {*["WebSocket"] * options.capture_ws, *["EventSource"] * options.capture_sse}
         rules = Rules(
@@ -84,6 +144,7 @@ class TabSet:
             options.allowed_domains,
             outbound.proxies.login,
             self.routes,
+            context.source.proxied,
         )
         return self._adopt(tab, rules, expectations)
 
@@ -103,8 +164,9 @@ class TabSet:
             return False
         active, popup.max_bytes = self.active, opener.tab.max_bytes
         self._adopt(popup, opener.tab.interceptor.rules, opener.expectations)
-        if active and (name := self.name_of(active.tab)):  # It takes over only if an action opened it.
-            self._pages[name] = self._pages.pop(name)
+        popup.interceptor.attended = opener.tab.interceptor.attended
+        if active:  # It takes over only if an action opened it.
+            self._put_first(active)
         return True
 
     def dress(self, tab: Tab, policy: Policy | None = None) -> None:
@@ -122,8 +184,8 @@ class TabSet:
     async def navigate(self, tab: Tab, opening: Request | Response) -> None:
         origin = urls.origin_text(opening.url)
         items = self.identity.state.storage.get((origin, "sessionStorage"))
-        if not items:
-            await tab.navigate(opening)
+        if not items or self._loan:
+            await tab.navigate(opening, afresh=self._loan is not None)
             return
         source = scripting.call("web_storage", "sessionStorage", "seed", origin, items)
         seeding = await tab.session.send("Page.addScriptToEvaluateOnNewDocument", source=source)
@@ -143,6 +205,23 @@ class TabSet:
         if (name := self.name_of(page.tab)) and self.identity.context and not page.timed_out:
             self.identity.context.recycle(self._pages.pop(name).tab)
 
-    def close_all(self) -> None:
-        for page in list(self.pages.values()):
-            self.close(page)
+    def set_aside(self, page: Waiter) -> "TabSet":
+        """Move a fetch's tab to a set that outlives the fetch, for a person to use."""
+        kept, rules = TabSet(self.identity, lasting=True), page.tab.interceptor.rules
+        assert rules
+        del self._pages[self.name_of(page.tab) or ""]
+        kept.refs, kept.settings, page.tab.interceptor.attended = self.refs, self.settings, True
+        kept._adopt(page.tab, rules, page.expectations)
+        return kept
+
+    def close_all(self, leave_open: bool = False) -> None:
+        """Those that someone else opened are only left."""
+        borrowed, undo = self._loan or (None, contextlib.ExitStack())
+        self._loan = None
+        with undo:
+            for page in [page for page in self.pages.values() if page.tab is not borrowed]:
+                if (page.tab.is_foreign or leave_open) and self.identity.context:
+                    self.identity.context.leave(page.tab)
+                else:
+                    self.close(page)
+        self._pages.clear()

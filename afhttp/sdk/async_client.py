@@ -10,9 +10,12 @@ from afhttp.engine.stage import Stage
 from afhttp.protocol.batches import BatchOptions, CrawlOptions
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.hosting import CONTROL_COMMANDS, Control
 from afhttp.protocol.options import FetchOptions, SessionOptions
 from afhttp.protocol.results import CommandResult, FetchResult
 from afhttp.sdk.commanding import run_command, split_options
+from afhttp.sdk.controlling import control
+from afhttp.sdk.controls import Controls
 from afhttp.sdk.core import Core
 from afhttp.sdk.remote import DaemonLink
 from afhttp.sdk.session import Commands
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
     from afhttp.sdk.batch.run import Batch
 
 
-class AsyncClient:
+class AsyncClient(Controls[Coroutine[Any, Any, CommandResult]]):
     """Fetches pages, and keeps its browsers and connections until it is closed. It belongs to one event loop.
 
     stages: your own, for pipelines to use.
@@ -44,6 +47,10 @@ class AsyncClient:
     async def fetch(self, url: str, **options: Any) -> FetchResult:
         """Fetch a page. The options are the fields of `FetchOptions`; every failure is an `AfhttpError`."""
         return await self.core.fetch(FetchOptions.parse({**self._defaults, **options, "url": url}), Caller())
+
+    async def control(self, command: str, /, **options: Any) -> CommandResult:
+        usual = {name: value for name, value in self._defaults.items() if name in Control.model_fields}
+        return await control(self.core, command, CONTROL_COMMANDS[command].arguments.parse(usual | options), Caller())
 
     def fetch_many(self, urls: Iterable[str | Mapping[str, Any]], **options: Any) -> "Batch":
         """Each of `urls` may also be a mapping of a `url` and the pipeline's inputs. They are read as needed."""

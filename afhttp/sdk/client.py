@@ -12,6 +12,7 @@ from afhttp.protocol.batches import BatchItem, BatchResult
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.results import CommandResult, FetchResult
 from afhttp.sdk.async_client import AsyncClient, AsyncSession
+from afhttp.sdk.controls import Controls
 from afhttp.sdk.session import Commands
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Client:
+class Client(Controls[CommandResult]):
     """Fetches pages, and keeps its browsers and connections until it is closed. Threads may share one.
 
     stages: your own, for pipelines to use.
@@ -44,6 +45,9 @@ class Client:
     def fetch(self, url: str, **options: Any) -> FetchResult:
         """Fetch a page. The options are the fields of `FetchOptions`; every failure is an `AfhttpError`."""
         return self._wait(self._client.fetch(url, **options))
+
+    def control(self, command: str, /, **options: Any) -> CommandResult:
+        return self._wait(self._client.control(command, **options))
 
     def fetch_many(self, urls: Iterable[str | Mapping[str, Any]], **options: Any) -> "Results":
         """See `AsyncClient.fetch_many`."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from afhttp.browser.elements import GROUP
-from afhttp.browser.waiting import Waiter
+from afhttp.browser.waiting import Expectations, Waiter
 from afhttp.engine.compiler import Step, compile_plan
 from afhttp.engine.deadline import Deadline
 from afhttp.engine.executor import Execution
@@ -18,6 +18,7 @@ from afhttp.protocol.options import CallOptions, FetchOptions, Options, SessionO
 from afhttp.protocol.results import CommandResult, FetchResult, FetchWarning
 from afhttp.protocol.targets import Locator
 from afhttp.protocol.urls import BLANK
+from afhttp.runtime import outbound
 from afhttp.runtime.acting import unresponsive
 from afhttp.runtime.identities import OwnedByDaemon
 from afhttp.runtime.run import Run
@@ -175,8 +176,24 @@ class _Command:
         compiled = compile_plan(known, (Step(self.spec.stage, self.spec.stage),), (), ("page",))
         return Job(options, compiled, {self.spec.stage: self.arguments}, {}, frozenset(), needs_browser=True)
 
+    async def _take_up_tabs(self, job: Job) -> None:
+        """A session on a browser that was running already starts on the page that it shows."""
+        session, tabs = self.session, self.session.tabs
+        lacks_page = self.spec.needs_page and not tabs.pages and not session.lost
+        if session.visited or (tabs.identity.endpoint and (lacks_page or self.spec.name == "tab")):
+            options = job.options.model_copy(update={"tab": session.visited})
+            try:
+                async with asyncio.timeout(self.deadline.remaining):
+                    await tabs.take_up(
+                        options, await outbound.prepare(options, self.caller, session.redactor), Expectations()
+                    )
+            except TimeoutError:
+                raise AfhttpError("cdp_timeout", "the browser did not list its tabs in time") from None
+
     async def _in_turn(self) -> CommandResult:
-        session, page, job = self.session, self._page(), self._job()
+        job = self._job()
+        await self._take_up_tabs(job)
+        session, page = self.session, self._page()
         lost = session.lost
         async with self.core.running(job, self.caller, self.deadline, session.redactor, session.tabs) as run:
             run.page, run.max_output = page, self.options.max_output

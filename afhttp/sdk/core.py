@@ -1,6 +1,7 @@
 """The engine, held warm: the browsers, the identities and the sessions of one process, and the runs that use them."""
 
 import contextlib
+import time
 from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +27,7 @@ from afhttp.runtime.pool import BrowserPool
 from afhttp.runtime.run import Run
 from afhttp.runtime.tabs import TabSet
 from afhttp.runtime.workers import Workers
+from afhttp.sdk.handover import Handover, with_a_place_for_the_login
 from afhttp.sdk.live_session import LiveSession
 from afhttp.sdk.outcome import conclude, write_answers
 from afhttp.sdk.planning import Job, bind, plan
@@ -82,6 +84,8 @@ class Core:
         self.workers = Workers()
         self.identities = Identities(self.pool, {"socket_folder": home[0], "session": home[1]} if home else {})
         self.sessions: dict[str, LiveSession] = {}
+        self.handover = Handover(self.identities)
+        self.started = time.monotonic()
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -97,6 +101,7 @@ class Core:
         for session in self.sessions.values():
             with contextlib.suppress(AfhttpError, OSError):
                 await session.end()
+        await self.handover.close()
         await self.identities.close()
         await self.pool.close()
         await self.workers.close()
@@ -105,7 +110,17 @@ class Core:
         self, options: FetchOptions, caller: Caller, session: LiveSession | None = None, company: Company = _ALONE
     ) -> FetchResult:
         """Fetch here, or in the daemon that has the session or the profile."""
+        options = with_a_place_for_the_login(options, caller.env)
         name = options.session or caller.env.get("AFHTTP_SESSION")
+        if (options.takeover or options.named_tab) and not (name or session):
+            source = (options.source(caller.env) or ("", ""))[0]
+            if not self.home and (source not in ("endpoint_url", "cdp") or (source == "cdp" and options.takeover)):
+                # The tab and its panel must outlive this process.
+                daemon = DaemonLink(addresses.socket_folder(caller.env), "default")
+                return await daemon.fetch(options, caller, start=True, guest="")
+            if self.home and options.named_tab and not options.names_identity(caller.env):
+                company = Company(self.handover.identity_with(options.named_tab))
+                session = None if company.identity else self.session(self.home[1])
         if name and session is None:
             if not self.home or self.home[1] != name:
                 return await DaemonLink(addresses.socket_folder(caller.env), name).fetch(
@@ -129,8 +144,10 @@ class Core:
     ) -> FetchResult:
         redactor = session.redactor if session else Redactor()
         with classified(redactor):
+            asked = options
             if session:
                 options, caller = await session.join(options, caller)
+                options = session.with_tab_resolved(options)
             job = plan(options, await bind(options, caller, self.catalogue, redactor), self.catalogue)
             shared = session.tabs.identity if session else company.identity
             identity = self.identities.share(shared) if shared else await self.identities.acquire(options, caller)
@@ -140,7 +157,15 @@ class Core:
                 async with self.running(job, caller, deadline_for(job.options, caller), redactor, tabs) as run:
                     run.with_links = company.with_links
                     result = await self._carry_out(run, job)
-                    if company.identity and run.page and not job.acts and not job.options.evaluate_after_wait:
+                    if options.named_tab and run.page:
+                        result.tab_id = asked.tab
+                    if options.takeover:
+                        await self.handover.offer(run, result, asked)
+                    elif (
+                        company.identity
+                        and run.page
+                        and not (job.acts or job.options.evaluate_after_wait or options.tab)
+                    ):
                         tabs.pass_on(run.page)
             finally:
                 tabs.close_all()
@@ -153,6 +178,9 @@ class Core:
         identity, policy = run.tabs.identity, run.outbound.policy
         run.folder.create()  # Before a request is sent that cannot be sent again.
         policy.adds_cookies = identity.lasting
+        if identity.endpoint and identity.endpoint.token:
+            run.redactor.learn(identity.endpoint.token)
+        run.trace.cookie_jar_file = identity.file_path
         policy.headers = {origin: it for origin, it in run.tabs.headers.items() if origin} | policy.headers
         if not identity.lasting:
             identity.state = State.of(run.outbound.cookies)

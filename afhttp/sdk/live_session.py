@@ -5,27 +5,38 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from afhttp.addresses import PROVIDER_PREFIXES
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.options import CallOptions
+from afhttp.protocol.options import CallOptions, FetchOptions
 from afhttp.protocol.redaction import Redactor
 from afhttp.runtime.identities import Identities
+from afhttp.runtime.identity import Identity
 from afhttp.runtime.tabs import TabSet
 from afhttp.sdk.recording import Recording
 from afhttp.sdk.remote import DaemonLink
 
 Given = TypeVar("Given", bound=CallOptions)
-_IDENTITY = ("session_name", "profile", "cookie_jar", "no_cookie_jar")
+_IDENTITY = ("session_name", "profile", "cookie_jar", "no_cookie_jar", "browser", "endpoint_url", "token_secret", "cdp")
 _PER_CALL = ("timeout_ms", "out", "session", "retry", "backoff_ms")
 _STICKY = tuple(name for name in CallOptions.model_fields if name not in _PER_CALL)
-_LAUNCH_VARIABLES = ("PATH", "TZ", "LANG", "LANGUAGE", "DISPLAY", "AFHTTP_BROWSER_BIN", "AFHTTP_NO_SANDBOX")
+_LAUNCH_VARIABLES = (
+    "PATH",
+    "TZ",
+    "LANG",
+    "LANGUAGE",
+    "DISPLAY",
+    "AFHTTP_BROWSER_BIN",
+    "AFHTTP_NO_SANDBOX",
+    "AFHTTP_PROVIDER",
+)
 
 
 def _launch_env(caller: Caller) -> dict[str, str]:
     return {
         name: value
         for name, value in caller.env.items()
-        if name in _LAUNCH_VARIABLES or name.lower().endswith("_proxy")
+        if name in _LAUNCH_VARIABLES or name.startswith(PROVIDER_PREFIXES) or name.lower().endswith("_proxy")
     }
 
 
@@ -39,6 +50,7 @@ class LiveSession:
         self.recording = Recording()
         self.host: DaemonLink | None = None
         """The daemon that has this session's profile, and therefore its tabs."""
+        self.visited: str | None = None
         self._identities = identities
         self._tabs: TabSet | None = None
         self._joining = asyncio.Lock()
@@ -50,6 +62,13 @@ class LiveSession:
         """Why the session's pages are gone, until the caller opens another."""
         if self._marker and self._marker.exists():
             self.lost = f"its daemon idled out or was stopped while it showed {self._marker.read_text()}"
+
+    @classmethod
+    def visiting(cls, identities: Identities, identity: Identity, target_id: str) -> "LiveSession":
+        """For one command on a tab that is someone else's."""
+        session = cls("visit", identities, None)
+        session._tabs, session.visited = TabSet(identities.share(identity), lasting=True), target_id
+        return session
 
     @property
     def is_open(self) -> bool:
@@ -101,6 +120,11 @@ class LiveSession:
             caller, env={name: value for name, value in caller.env.items() if name not in own} | self._env
         )
 
+    def with_tab_resolved(self, options: FetchOptions) -> FetchOptions:
+        """`--tab` also takes the session's short names."""
+        page = self.tabs.pages.get(options.named_tab or "")
+        return options.model_copy(update={"tab": page.tab.id}) if page else options
+
     def check_browser(self) -> None:
         if self.tab_count and not self.tabs.identity.context:
             self.tabs.close_all()
@@ -129,7 +153,7 @@ class LiveSession:
                 await tabs.identity.sync()
             finally:
                 tabs.close_all()
-                await self._identities.release(tabs.identity, linger=False)
+                await self._identities.release(tabs.identity, linger=self.visited is not None)
 
     async def close(self) -> None:
         """End it for good, with nothing for a later daemon to report."""

@@ -1,1 +1,1 @@
-"""The daemon: a warm engine behind a socket."""
+"""A warm engine behind a socket: a session's daemon, or a host with an HTTP listener."""

@@ -5,7 +5,6 @@ import base64
 import contextlib
 import logging
 import os
-import signal
 import socket
 import time
 from collections.abc import Awaitable, Callable
@@ -15,15 +14,17 @@ from pydantic import BaseModel
 
 import afhttp
 from afhttp import addresses
-from afhttp.browser.launch import remove_orphaned_folders
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.events import error_event, result_event
+from afhttp.protocol.hosting import CONTROL_COMMANDS
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.results import CloseResult, SessionResult
 from afhttp.sdk.commanding import run_command, split_options
+from afhttp.sdk.controlling import control
 from afhttp.sdk.core import Company, Core
 from afhttp.server.channel import MAX_MESSAGE_BYTES, Channel, RemoteCaller
+from afhttp.server.service import Service
 from afhttp.server.state_files import StateFiles
 
 log = logging.getLogger(__name__)
@@ -34,38 +35,30 @@ ArgvHandler = Callable[["Daemon", list[str], Caller, AfhttpError | None], Awaita
 """Runs a command line, and returns the messages for the launcher. The error is for any that needs the engine."""
 
 
-class Daemon:
+class Daemon(Service):
     def __init__(self, files: StateFiles, handle_argv: ArgvHandler) -> None:
         self.session = files.session
-        self.core = Core(home=(str(files.folder), files.session))
+        super().__init__(Core(home=(str(files.folder), files.session)))
+        self.listener: socket.socket | None = None
         self._files = files
         self._handle_argv = handle_argv
         self._build = addresses.build()
-        self._started = self._last_used = time.monotonic()
+        self._last_used = time.monotonic()
         self._idle_timeout_ms = Caller().milliseconds("AFHTTP_IDLE_TIMEOUT_MS")
         self._working: set[asyncio.Task[Any]] = set()
-        self._stopping = asyncio.Event()
 
-    async def serve(self, listener: socket.socket) -> None:
-        loop = asyncio.get_running_loop()
-        for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-            with contextlib.suppress(NotImplementedError):  # On Windows, `close` is the only way.
-                loop.add_signal_handler(number, self._abort)
-        server = await asyncio.start_server(self._connection, sock=listener, limit=MAX_MESSAGE_BYTES, backlog=1024)
-        remove_orphaned_folders()
-        try:
-            await self._until_stopped()
-            await asyncio.sleep(0.01)  # Whoever had already connected is told to start another daemon.
-            while self._working:
-                await asyncio.wait(self._working)
-        finally:
-            self._stop()
-            server.close()
-            await self.core.close()
+    async def serve(self, stack: contextlib.AsyncExitStack) -> None:
+        server = await asyncio.start_server(self._connection, sock=self.listener, limit=MAX_MESSAGE_BYTES, backlog=1024)
+        stack.callback(server.close)
+        stack.callback(self._stop)
+        await self._until_stopped()
+        await asyncio.sleep(0.01)  # Whoever had already connected is told to start another daemon.
+        while self._working:
+            await asyncio.wait(self._working)
 
     @property
     def _tab_count(self) -> int:
-        return sum(session.tab_count for session in self.core.sessions.values())
+        return sum(session.tab_count for session in self.core.sessions.values()) + len(self.core.handover.tab_sets)
 
     def outdated(self, message: dict[str, Any]) -> AfhttpError | None:
         """Make way for another installation, unless that would cost someone their pages."""
@@ -81,23 +74,23 @@ class Daemon:
         return None
 
     async def _until_stopped(self) -> None:
-        while not self._stopping.is_set():
+        while not self.stopping.is_set():
             timeout_ms = self._idle_timeout_ms or (IDLE_WITH_TABS_MS if self._tab_count else IDLE_TIMEOUT_MS)
             left = self._last_used + timeout_ms / 1000 - time.monotonic()
-            if left <= 0 and not self._working:
+            if left <= 0 and not self._working and not self.core.handover.under_way:
                 self._stop()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._stopping.wait(), min(max(left, 0.05), 5))
+                await asyncio.wait_for(self.stopping.wait(), min(max(left, 0.05), 5))
             if not self._files.socket_file.exists():  # Its folder was deleted, so nobody can reach it again.
-                self._stopping.set()
+                self.stopping.set()
 
     def _stop(self) -> None:
         """Take no new work. A successor can start at once, while the work in hand finishes."""
-        if not self._stopping.is_set():
-            self._stopping.set()
+        if not self.stopping.is_set():
+            self.stopping.set()
             self._files.release()
 
-    def _abort(self) -> None:
+    def abort(self) -> None:
         self._stop()
         for task in self._working:
             task.cancel()
@@ -109,7 +102,7 @@ class Daemon:
             pid=os.getpid(),
             version=afhttp.__version__,
             socket_file=self._files.socket_file,
-            uptime_s=int(time.monotonic() - self._started),
+            uptime_s=int(time.monotonic() - self.core.started),
             browser_pids=self.core.pool.pids,
             tabs=self._tab_count,
             profiles=self.core.identities.profiles or None,
@@ -178,7 +171,7 @@ class Daemon:
         except AfhttpError as error:
             await channel.send(error_event(error))
         else:
-            stopping = self._stopping.is_set()
+            stopping = self.stopping.is_set()
             await channel.send(
                 *([{"local": True}] if stopping else await self._handle_argv(self, argv, caller, mismatch))
             )
@@ -192,7 +185,7 @@ class Daemon:
 
     async def _command(self, message: dict[str, Any]) -> BaseModel:
         command, options = message.get("command"), message.get("options", {})
-        if self._stopping.is_set():
+        if self.stopping.is_set():
             raise AfhttpError("daemon_unavailable", "the daemon is shutting down")
         if not isinstance(command, str) or not isinstance(options, dict):
             raise AfhttpError("invalid_argument", "a message has argv, or a command and an object of its options")
@@ -208,6 +201,9 @@ class Daemon:
             return self.describe() if command == "session" else await self.close()
         if mismatch := self.outdated(message):
             raise mismatch
+        if command in CONTROL_COMMANDS:
+            arguments = CONTROL_COMMANDS[command].arguments.parse(options)
+            return await control(self.core, command, arguments, caller, self.core.session(name) if guest else None)
         if command != "fetch":
             return await run_command(
                 self.core, self.core.session(name), command, *split_options(command, options), caller

@@ -200,7 +200,7 @@
         .filter(([element]) => shown(element) && (!lazy || inSight(element)))
         .map(([, label]) => label);
       if (page.mount && page.prose < 400) signs.push("an empty mount point");
-      if (page.prose < 32 && document.getAnimations().some(spins)) signs.push("a spinning animation");
+      if (page.prose < 32 && document.getAnimations?.().some(spins)) signs.push("a spinning animation");
       if (expected.some((selector) => !find(selector, false))) signs.push("no match for the selector");
       return {
         text: page.text,
