@@ -76,10 +76,9 @@ class Context:
         creating = self.root.send("Target.createTarget", url=BLANK, **self._scope)
         try:
             target_id = (await asyncio.shield(creating))["targetId"]
-            if tab := self.tabs.get(target_id):  # A Chromium of afhttp's own attaches to it before it answers.
-                await tab.session.send("Runtime.evaluate", expression="0")
-            else:
+            if not (tab := self.tabs.get(target_id)):  # A Chromium of afhttp's own attaches before it answers.
                 (tab := await self._attach(target_id)).attach()
+            await tab.session.send("Runtime.evaluate", expression="0")  # A navigation would overtake the set-up.
         except BaseException:
             creating.add_done_callback(self._discard)
             raise

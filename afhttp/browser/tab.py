@@ -162,7 +162,8 @@ class Tab:
             session.post("Page.addScriptToEvaluateOnNewDocument", source=self._probe, runImmediately=True)
         session.post("Runtime.enable")
         self.interceptor.enable(session)
-        session.post("Target.setAutoAttach", **_AUTO_ATTACH)
+        if not self.backend.one_tab:
+            session.post("Target.setAutoAttach", **_AUTO_ATTACH)
         session.post("Runtime.runIfWaitingForDebugger")
 
     def _window_opened(self, _: Session, params: Params) -> None:
@@ -289,7 +290,8 @@ class Tab:
             self._superseded_commits = commits
         reply = await self.session.send("Page.navigate", url=opening.url)
         if afresh and "loaderId" not in reply:  # It only moved to a fragment of the page that it had.
-            await self.move("Page.reload")
+            await self.session.send("Page.reload")
+            await self.until(lambda: self.frames.commits > commits)
         self._navigation_id, self.interceptor.opening = reply.get("loaderId", ""), None
         if reply.get("isDownload"):
             await self.until(lambda: len(self.downloads) > downloads)

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from afhttp.browser.backends import Backend
 from afhttp.protocol import urls
 from afhttp.protocol.errors import AfhttpError
 
@@ -75,12 +74,13 @@ class Proxies:
                 return unquote(proxy.username), unquote(proxy.password or "")
         return None
 
-    def browser_args(self, backend: Backend) -> tuple[str, ...]:
+    def variables(self) -> dict[str, str]:
+        """For a browser that is built on libcurl."""
+        named = {f"{scheme}_proxy": it.geturl() for scheme, it in (("http", self.http), ("https", self.https)) if it}
+        return named and named | {"no_proxy": ",".join(self.bypass)}
+
+    def browser_args(self) -> tuple[str, ...]:
         """With no password in them: the browser asks for that when it needs it."""
-        if not backend.is_chromium:
-            if proxy := self.https or self.http:
-                backend.require("--proxy-url")
-            return ("--http-proxy", f"{proxy.scheme}://{proxy.netloc.rpartition('@')[2]}") if proxy else ()
         servers = []
         for scheme, proxy in (("http", self.http), ("https", self.https)):
             if proxy and proxy.scheme == "socks5h" and proxy.username:

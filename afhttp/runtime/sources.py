@@ -62,21 +62,18 @@ def launch_options(options: CallOptions, proxies: Proxies, authorities: str, cal
     named = options.browser_bin or (env.get("AFHTTP_BROWSER_BIN") if options.browser == "auto" else None)
     binary = _locate(named, caller) if named else _find(env, options.headed, options.browser)
     backend = backend_of(family_of(binary) if options.browser == "auto" else options.browser)
-    for flag, given in (("--headed", options.headed), ("--ca-cert", authorities)):
+    for flag, given in (("--headed", options.headed), ("--ca-cert", authorities), ("--proxy-url", proxies.variables())):
         if given:
             backend.require(flag)
-    passed = (
-        *_CALLER_VARIABLES,
-        *_DISPLAY_VARIABLES * options.headed,
-        *("PATH", "no_proxy", "NO_PROXY") * (not backend.is_chromium),
-    )
+    passed = (*_CALLER_VARIABLES, *_DISPLAY_VARIABLES * options.headed, *("PATH",) * (not backend.is_chromium))
+    own_env = {name: env[name] for name in passed if name in env} | ({} if backend.is_chromium else proxies.variables())
     return LaunchOptions(
         binary,
-        (*proxies.browser_args(backend), *options.browser_args),
+        (*(proxies.browser_args() if backend.is_chromium else ()), *options.browser_args),
         sandbox=os.geteuid() != 0 and env.get("AFHTTP_NO_SANDBOX") != "1",
         headed=options.headed,
         authorities=authorities,
-        env=tuple((name, env[name]) for name in passed if name in env),
+        env=tuple(own_env.items()),
         proxy_logins=tuple(proxy.netloc for proxy in (proxies.http, proxies.https) if proxy),
         family=backend.family,
     )

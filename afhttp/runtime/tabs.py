@@ -202,7 +202,8 @@ class TabSet:
 
     def pass_on(self, page: Waiter) -> None:
         """Leave a tab that has only been read from for the identity's next fetch, which saves a process's start."""
-        if (name := self.name_of(page.tab)) and self.identity.context and not page.timed_out:
+        reusable = page.tab.backend.is_chromium and not page.timed_out
+        if (name := self.name_of(page.tab)) and self.identity.context and reusable:
             self.identity.context.recycle(self._pages.pop(name).tab)
 
     def set_aside(self, page: Waiter) -> "TabSet":

@@ -6,6 +6,7 @@ import os
 import shutil
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ from afhttp.takeover.display import HEIGHT, WIDTH, Display
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 30
 _CLIENT_PATIENCE_S = 10
+_LEAVING_S = 0.5
 
 
 class HostedBrowser:
@@ -132,13 +134,16 @@ class HostedBrowser:
             await asyncio.sleep(0.02)
         return context
 
-    async def switch(self, profile: str, others_attached: bool) -> None:
+    async def switch(self, profile: str, others_attached: Callable[[], object]) -> None:
         async with self._changing:
             if profile == (current := self.identity.profile.name if self.identity.profile else "-"):
                 return
-            if others_attached or not all(client.is_idle for client in self.board.clients):
-                hint = "Wait for them to leave, or start another host."
-                raise AfhttpError("profile_locked", f"other clients are using the host's profile ({current})", hint)
+            give_up_at = time.monotonic() + _LEAVING_S
+            while others_attached() or not all(client.is_idle for client in self.board.clients):
+                if time.monotonic() > give_up_at:
+                    hint = "Wait for them to leave, or start another host."
+                    raise AfhttpError("profile_locked", f"other clients are using the host's profile ({current})", hint)
+                await asyncio.sleep(0.02)
             old, self.identity = self.identity, await self._acquire(profile)
             await asyncio.shield(self._replace(old))
 

@@ -44,7 +44,7 @@ class Switchboard:
             number, _, _ = message[6:24].partition(b",")
             if (call := self.calls.pop(int(number), None)) is None:
                 return False
-            call[0].calls.discard(int(number))
+            del call[0].calls[int(number)]
             call[0].deliver(b'{"id":%d%s' % (call[1], message[6 + len(number) :]))
             return True
         _, tagged, session_id = message[-80:-2].rpartition(_SESSION_KEY)
@@ -105,7 +105,8 @@ class Client:
         self.is_afhttp = is_afhttp
         self.opened: set[str] = set()
         """The tabs of an afhttp client, which close if it vanishes."""
-        self.calls: set[int] = set()
+        self.calls: dict[int, str] = {}
+        """The session of each command that awaits its answer."""
         self.done = asyncio.Event()
         self._board = board
         self._socket = socket
@@ -117,7 +118,7 @@ class Client:
     @property
     def is_idle(self) -> bool:
         """An afhttp that only keeps its connection warm."""
-        return self.is_afhttp and not (self._children or self.opened or self.calls)
+        return self.is_afhttp and not (self._children or self.opened)
 
     async def run(self, target_id: str | None) -> None:
         root = self._board.root
@@ -161,6 +162,8 @@ class Client:
         if event["method"] == "Target.detachedFromTarget":
             self._children.discard(session_id)
             self._board.sessions.pop(session_id.encode(), None)
+            for call in [call for call, where in self.calls.items() if where == session_id]:  # None will come.
+                del self.calls[call], self._board.calls[call]
             return
         self._children.add(session_id)
         self._board.sessions[session_id.encode()] = self
@@ -202,8 +205,8 @@ class Client:
             if method == "Target.closeTarget" and self.is_afhttp:
                 self.opened.discard(str(params.get("targetId")))
                 self._board.refill_soon()
-            self.calls.add(number := self._board.root.connection.write(session_id, method, params))
-            self._board.calls[number] = self, call["id"]
+            number = self._board.root.connection.write(session_id, method, params)
+            self.calls[number], self._board.calls[number] = session_id, (self, call["id"])
 
     def _open_tab(self, call: Params) -> None:
         """Not in the way of the client's other commands, which may include the one that lets a new page run."""

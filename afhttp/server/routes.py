@@ -106,6 +106,11 @@ class Routes:
 
         return guarded
 
+    def _has_other_users(self) -> bool:
+        """Beside the switchboard's: a bridged browser's clients, and people."""
+        bridged = isinstance(self._hosted.browser.source, BridgedProcess)
+        return bool((bridged and self._clients) or (self._desk and self._desk.viewers))
+
     async def _cdp(self, request: web.Request) -> Any:
         hosted, target_id = self._hosted, request.match_info.get("id")
         if self._clients >= MAX_CLIENTS:
@@ -113,8 +118,7 @@ class Routes:
         if not web.WebSocketResponse().can_prepare(request).ok:
             raise AfhttpError("invalid_argument", "/cdp is a WebSocket")
         if profile := request.query.get("profile"):
-            unrelayed = self._clients - len(hosted.board.clients)
-            await hosted.switch(profile, others_attached=bool(unrelayed or (self._desk and self._desk.viewers)))
+            await hosted.switch(profile, self._has_other_users)
         source = (await hosted.context()).source
         if target_id:
             await self._target(target_id)

@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 from typing import Any
+from urllib.parse import quote
 
 import orjson
 
 from afhttp.browser.connection import Params, Session
 from afhttp.browser.context import Context, is_tab
 from afhttp.browser.websocket import Outbox
+from afhttp.protocol import urls
 from afhttp.protocol.errors import AfhttpError
 
 _COMMANDS = {
@@ -18,7 +20,10 @@ _COMMANDS = {
     "compose": "Input.imeSetComposition",
     "dialog": "Page.handleJavaScriptDialog",
 }
+_RETITLE_S = 0.5
 _MAX_WAITING_BYTES = 4 << 20
+_IS_CHALLENGE = """performance.getEntriesByType("navigation")[0].responseStatus === 401
+  && !document.querySelector("input[type=password]") && location.href"""
 # A native list opens in a window of its own, which no screencast shows.
 _LISTS_IN_PAGE = """{
   const sheet = new CSSStyleSheet();
@@ -37,9 +42,9 @@ class Screencast:
         self._wanted: str | None = None
         self._changed = asyncio.Event()
         self._page: Session | None = None
+        self._challenger = ""
         self._unseen: list[int] = []
         """Frames that the panel has yet to draw. The browser sends no more meanwhile."""
-        self._challenge: str | None = None
 
     async def run(self, tab_id: str | None) -> None:
         root = self._context.root
@@ -77,32 +82,39 @@ class Screencast:
     async def _follow(self, browser: Session, tab_id: str | None) -> None:
         await browser.send("Target.setDiscoverTargets", discover=True)
         self._wanted, shown = tab_id, None
+        told: object = None
         while not browser.ended:
             self._changed.clear()
             if self._wanted not in self._targets:
                 pages = sorted(self._targets.values(), key=lambda target: target["url"] != "about:blank")
                 self._wanted = pages[-1]["targetId"] if pages else None
             tabs = [
-                {"id": key, "title": it["title"][:200], "url": it["url"][:2000]} for key, it in self._targets.items()
+                {"id": key, "title": it["title"][:200], "url": urls.without_userinfo(it["url"])[:2000]} for key, it in self._targets.items()
             ]
-            self._tell("tabs", tabs=tabs, current=self._wanted)
+            if told != (told := (tabs, self._wanted)):
+                self._tell("tabs", tabs=tabs, current=self._wanted)
             if shown != self._wanted and (shown := self._wanted):
                 with contextlib.suppress(AfhttpError):  # It has closed already.
                     await self._show(browser, shown)
-            await self._changed.wait()
+            try:
+                await asyncio.wait_for(self._changed.wait(), _RETITLE_S)
+            except TimeoutError:  # A new title is not announced.
+                targets = (await browser.send("Target.getTargets"))["targetInfos"]
+                self._targets |= {it["targetId"]: it for it in targets if it["targetId"] in self._targets}
 
     async def _show(self, browser: Session, target_id: str) -> None:
         if self._page:
             browser.post("Target.detachFromTarget", sessionId=self._page.id)
         attached = await browser.send("Target.attachToTarget", targetId=target_id, flatten=True)
         page = self._page = browser.connection.session(attached["sessionId"])
-        page.on_event, self._unseen, self._challenge = self._on_page, [], None
+        page.on_event, self._unseen = self._on_page, []
         page.post("Page.enable")
         page.post("Page.bringToFront")
         page.post("Emulation.setFocusEmulationEnabled", enabled=True)
         if target_id not in self._context.tabs:
             page.post("Network.setUserAgentOverride", userAgent=self._context.user_agent)
-        page.post("Fetch.enable", patterns=[{"resourceType": "Document"}], handleAuthRequests=True)
+        page.post("Network.enable", maxTotalBufferSize=0)
+        page.send("Runtime.evaluate", expression=_IS_CHALLENGE).add_done_callback(self._prompt_if_so)
         page.post(
             "Page.addScriptToEvaluateOnNewDocument", source=_LISTS_IN_PAGE, worldName="panel", runImmediately=True
         )
@@ -123,17 +135,26 @@ class Screencast:
             )
         elif method == "Page.javascriptDialogClosed":
             self._tell("dialog_closed")
-        elif method == "Fetch.requestPaused":
-            page.post("Fetch.continueRequest", requestId=params["requestId"])
-        elif method == "Fetch.authRequired":
-            self._challenge = params["requestId"]
-            if params["authChallenge"].get("source") == "Proxy":
-                self._answer_challenge(page, {"response": "Default"})
-            else:
-                self._tell("dialog", type="login", message=f"{params['authChallenge']['origin']} asks you to sign in.")
+        elif method == "Network.responseReceived" and params.get("frameId") == self._wanted:
+            response = params["response"]
+            if params["type"] == "Document" and "www-authenticate" in map(str.lower, response["headers"]):
+                self._prompt(response["url"])
 
-    def _answer_challenge(self, page: Session, answer: Params) -> None:
-        page.post("Fetch.continueWithAuth", requestId=self._challenge, authChallengeResponse=answer)
+    def _prompt_if_so(self, reply: asyncio.Future[Params]) -> None:
+        if not reply.exception() and (url := reply.result()["result"].get("value")):
+            self._prompt(url)
+
+    def _prompt(self, url: str) -> None:
+        self._challenger = urls.without_userinfo(url)
+        self._tell("dialog", type="login", message=f"{urls.origin_text(self._challenger)} asks you to sign in.")
+
+    async def _sign_in(self, page: Session, user: str, password: str) -> None:
+        """A challenge goes to only one of a tab's sessions. But the browser also remembers a login that is in a URL."""
+        url, login = self._challenger, f"{quote(user, safe='')}:{quote(password, safe='')}"
+        self._challenger = ""
+        await page.send("Page.navigate", url=url.replace("://", f"://{login}@", 1))
+        await page.send("Page.navigate", url=url)
+        page.post("Page.resetNavigationHistory")
 
     async def _listen(self) -> None:
         async for message in self._viewer:
@@ -149,6 +170,8 @@ class Screencast:
         if kind == "tab":
             self._wanted = str(params["id"])
             self._changed.set()
+        elif kind not in (*_COMMANDS, "seen", "reload", "back", "forward", "login"):
+            raise ValueError(kind)
         elif not (page := self._page):
             return
         elif kind == "seen":
@@ -162,8 +185,8 @@ class Screencast:
             if 0 <= index < len(history["entries"]):
                 page.post("Page.navigateToHistoryEntry", entryId=history["entries"][index]["id"])
         elif kind == "login":
-            given = {"response": "ProvideCredentials", "username": params["user"], "password": params["password"]}
-            self._answer_challenge(page, given if params["accept"] else {"response": "CancelAuth"})
+            if params["accept"] and self._challenger.startswith("http"):
+                await self._sign_in(page, params["user"], params["password"])
         elif kind == "dialog" and (tab := self._context.tabs.get(self._wanted or "")) and tab.dialogs.current:
             await tab.dialogs.answer(
                 bool(params["accept"]), params.get("promptText")

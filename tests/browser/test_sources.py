@@ -75,7 +75,7 @@ def test_discovery(tmp_path, platform, family, place):
 def test_a_running_browser_is_used_and_left_as_it_was(running, fresh_cli, server, app):
     process, port, socket_url = running
     theirs = requests.put(
-        f"http://127.0.0.1:{port}/json/new?{server.add('/theirs', '<title>Theirs</title><button onclick=remove()>Go</button>', headers={'Set-Cookie': 'who=ann'})}"
+        f"http://127.0.0.1:{port}/json/new?{server.add('/theirs', '<title>Theirs</title><button onclick=this.remove()>Go</button>', headers={'Set-Cookie': 'who=ann'})}"
     ).json()
     eventually(lambda: server.hits)
 

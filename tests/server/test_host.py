@@ -97,7 +97,7 @@ def test_the_http_path_shares_the_hosts_login_both_ways(host, client, server):
     seen = client.fetch(url, **host.options)
     assert "who=ann" in seen.content and seen.trace.render_decision == "http_only"
     client.fetch(server.add("/out", PAGE, headers={"Set-Cookie": "who=; Max-Age=0"}), **host.options)
-    assert "[None]" in client.fetch(url, render="always", **host.options).content
+    assert "None" in client.fetch(url, render="always", **host.options).content
 
 
 def test_the_commands_about_a_tab(host, cli, server, tmp_path):
@@ -250,7 +250,7 @@ def test_a_crashed_browser_is_degraded_then_back_with_its_login(client, server):
         url = whoami(server)
         client.fetch(server.origin + "/in", **host.options)
         threading.Event().wait(1.3)  # The host copies the cookies every second.
-        os.kill(host.get("/health")["backend"]["pid"], signal.SIGKILL)
+        os.killpg(host.get("/health")["backend"]["pid"], signal.SIGKILL)
         assert eventually(lambda: host.get("/health").get("backend_error"))["code"] == "cdp_unavailable"
         assert "who=ann" in client.fetch(url, render="always", **host.options).content
         assert host.get("/health")["status"] == "ok"
@@ -266,7 +266,7 @@ def test_profiles_are_locked_kept_and_switched(fresh_cli, client, server):
         with host.connect():
             client.fail("profile_locked", url, profile="home", **host.options)
         eventually(lambda: host.call("GET", "/health").ok)
-        assert "[None]" in client.fetch(url, profile="home", **host.options).content
+        assert "None" in client.fetch(url, profile="home", **host.options).content
         assert host.get("/profile")["name"] == "home"
         assert "who=ann" in client.fetch(url, profile="work", render="always", **host.options).content
     assert "who=ann" in Path(fresh_cli("fetch", url, "--profile", "work").result["content_file"]).read_text()

@@ -92,7 +92,6 @@ def test_a_person_signs_in_and_the_recommended_command_gets_the_page(provider, f
         person.mouse.click(*sees(person, GREEN))
         person.evaluate("navigator.clipboard.writeText('s3cret!')")
         person.keyboard.press("Control+v")
-        person.screenshot(path=f"/tmp/w/panel-{provider}.png")
         person.mouse.click(*sees(person, BLUE))
         eventually(lambda: len(server.hits_on("/statement")) == 2)
         result = paste(fresh_cli, action["recommended_command"])
@@ -107,7 +106,7 @@ def test_a_person_signs_in_and_the_recommended_command_gets_the_page(provider, f
 def test_the_panel_has_wheel_composition_popups_dialogs_and_the_address(fresh_cli, server, person):
     popup = server.add(
         "/popup",
-        "<title>&lt;b>Popup</title><body style=background:lime onclick=\"opener.answer = prompt('Code?'); close()\"><p style=height:99vh>",
+        "<title>&lt;b>Popup</title><body style=background:lime onclick=\"opener.answer = prompt('Code?'); window.close()\"><p style=height:99vh>",
     )
     fresh_cli(
         "open",
@@ -126,9 +125,8 @@ def test_the_panel_has_wheel_composition_popups_dialogs_and_the_address(fresh_cl
     person.mouse.wheel(0, 2000)
     person.mouse.click(*sees(person, BLUE))
     person.mouse.click(*sees(person, GREEN))
-    assert person.inner_text("[aria-current]") == "<b>Popup"
+    eventually(lambda: person.inner_text("[aria-current]") == "<b>Popup")
     person.fill("#answer", "42")
-    person.screenshot(path="/tmp/w/panel-dialog.png")
     person.keyboard.press("Enter")
     sees(person, BLUE)
     assert fresh_cli("eval", "[f.value, answer]").result["value"] == ["日本é", "42"]
@@ -143,8 +141,9 @@ def test_a_person_answers_an_http_password_challenge(fresh_cli, server, person):
 
     action = fresh_cli("fetch", server.add("/", guarded), "--takeover").result["next_action"]
     person.goto(action["takeover_url_secret"])
-    sees(person, RED)
-    person.click("#reload")
+    person.fill("#answer", "wrong")
+    person.keyboard.press("Enter")
+    eventually(lambda: person.is_visible("#answer") and not person.input_value("#answer"))
     person.fill("#answer", "ann")
     person.fill("#password", "pw")
     person.keyboard.press("Enter")
