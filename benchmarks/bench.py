@@ -18,6 +18,7 @@ from benchmarks.contenders import AFHTTP, Afhttp, AgentBrowser, Library, timed
 from benchmarks.interactive import interactive
 from benchmarks.scaling import scaling
 from benchmarks.scoreboard import Scoreboard
+from tests.hosting import Host
 from tests.site import cases
 from tests.site.server import Server
 
@@ -109,6 +110,20 @@ def one_request(arena):
     arena.board.compare(work, CLI, PLAYWRIGHT, faster=4)
 
 
+def hosted(arena):
+    work = "Renders after one request, all artifacts, ms over its own"
+    pages = [
+        (str(seed), cases.build("A1-one_request", arena.server, seed)) for seed in range(arena.seed, arena.seed + 20)
+    ]
+    with Host() as host:
+        contenders = {
+            CLI: lambda url: arena.cli.content(url, "--render", "auto"),
+            "afhttp CLI, through a host": lambda url: arena.cli.content(url, *host.flags),
+        }
+        arena.race(work, contenders, pages)
+    arena.board.compare(work, "afhttp CLI, through a host", CLI, at_most=1.3)
+
+
 def hard_pages(arena):
     """Every page of the test site that needs a browser and whose answer is plain words, which any tool can give."""
     work = "Pages that need a browser, ms over their own"
@@ -124,7 +139,9 @@ def hard_pages(arena):
     arena.board.compare(work, SDK, CRAWL4AI, faster=2)
 
 
-ROUNDS = {work.__name__: work for work in (static, one_request, hard_pages, scaling, interactive, batches, long_list)}
+ROUNDS = {
+    work.__name__: work for work in (static, one_request, hosted, hard_pages, scaling, interactive, batches, long_list)
+}
 
 
 def main():

@@ -79,8 +79,11 @@ class Context:
             if not (tab := self.tabs.get(target_id)):  # A Chromium of afhttp's own attaches before it answers.
                 (tab := await self._attach(target_id)).attach()
             await tab.session.send("Runtime.evaluate", expression="0")  # A navigation would overtake the set-up.
-        except BaseException:
+        except BaseException as error:
             creating.add_done_callback(self._discard)
+            if self.shared and "Not supported" in str(error):  # An Electron app.
+                hint = "Use its own window: `afhttp snapshot`, or --tab with an id from `afhttp tabs list`."
+                raise AfhttpError("backend_unsupported", "this browser opens no new tabs", hint) from None
             raise
         finally:
             self._opening -= 1

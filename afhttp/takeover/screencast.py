@@ -89,7 +89,8 @@ class Screencast:
                 pages = sorted(self._targets.values(), key=lambda target: target["url"] != "about:blank")
                 self._wanted = pages[-1]["targetId"] if pages else None
             tabs = [
-                {"id": key, "title": it["title"][:200], "url": urls.without_userinfo(it["url"])[:2000]} for key, it in self._targets.items()
+                {"id": key, "title": it["title"][:200], "url": urls.without_userinfo(it["url"])[:2000]}
+                for key, it in self._targets.items()
             ]
             if told != (told := (tabs, self._wanted)):
                 self._tell("tabs", tabs=tabs, current=self._wanted)

@@ -211,18 +211,20 @@ def test_a_handoff_opens_the_panel_and_its_own_files_only(host):
             pass
 
 
-def test_an_open_panel_is_cut_off_when_its_secret_expires(client, session, show, person):
+def test_an_open_panel_is_cut_off_when_its_secret_expires(client, session, show, person, fresh_cli):
     show("<body style=background:red>Hello")
     core = client._client.core
     context = next(reversed(core.sessions.values())).tabs.identity.context
     # The shortest life that a caller can ask for is a minute, so this asks the engine itself.
-    url = asyncio.run_coroutine_threadsafe(core.handover.mint(context, None, ttl_s=4), client._loop).result()[
+    url = asyncio.run_coroutine_threadsafe(core.handover.mint(context, None, ttl_s=6), client._loop).result()[
         "takeover_url_secret"
     ]
+    waiting = fresh_cli.start("ui", "takeover", "--takeover-no-window", "--takeover-url-secret", url)
     person.goto(url)
     sees(person, RED)
     person.wait_for_selector("text=This link has expired")
     assert requests.get(url).status_code == 401 and not person.query_selector("canvas")
+    assert fresh_cli.finish(waiting).result["outcome"] == "expired"
 
 
 def test_a_daemon_does_not_idle_out_during_a_takeover(fresh_cli, statement):
