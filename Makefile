@@ -9,7 +9,7 @@ RUN := $(BIN)/python -P -m
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 export URL
 
-.PHONY: run test test-tools lint lint-js browser bench conformance repeat apps docs clean
+.PHONY: run test test-tools lint lint-js browser bench conformance soak fuzz repeat apps docs clean
 
 run: browser
 	@$(RUN) examples.first_fetch
@@ -41,6 +41,12 @@ bench: browser $(PEERS)/.installed
 
 conformance: browser
 	$(RUN) benchmarks.conformance $(DATA) $(ARGS)
+
+soak: browser
+	$(RUN) benchmarks.soak $(ARGS)
+
+fuzz: $(VENV)/.installed
+	$(BIN)/pytest -m hypothesis --hypothesis-profile fuzz --timeout 0 $(ARGS)
 
 repeat: browser
 	$(RUN) benchmarks.repeat $(ARGS)

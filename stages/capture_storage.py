@@ -11,7 +11,7 @@ from afhttp.runtime.run import Run, has_document
 
 @stage(needs=["whole_page"], gives="storage_file", page="shared", when=has_document, on_failure="warn")
 async def capture_storage(run: Run, page: Waiter) -> Path:
-    found = await page.tab.evaluate(scripting.call("storage"))
+    found = await page.tab.evaluate_apart(scripting.call("storage"))
     artifact = StorageArtifact(
         page_url=run.redactor.url(page.tab.frames.main.url),
         local_storage=dict(found["local"]),

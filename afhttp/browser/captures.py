@@ -72,5 +72,6 @@ async def passwords(tab: Tab) -> list[str]:
     found: list[str] = []
     for frame in list(tab.frames.by_id.values()):
         with contextlib.suppress(AfhttpError, TimeoutError):
-            found += await asyncio.wait_for(tab.ask_probe("passwords", frame=frame), 1) or []
+            held = await asyncio.wait_for(tab.ask_probe("passwords", frame=frame), 1)
+            found += [value for value in held if isinstance(value, str)] if isinstance(held, list) else []
     return found

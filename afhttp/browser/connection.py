@@ -13,6 +13,8 @@ from afhttp.protocol.snapshots import decode_message
 log = logging.getLogger(__name__)
 Params = dict[str, Any]
 CLOSED = "the tab was closed"
+MAX_COMMAND_BYTES = 96 << 20
+"""At 100 MiB Chromium closes the pipe, and with it every caller's tabs."""
 _METHOD_NOT_FOUND = -32601
 
 
@@ -97,7 +99,11 @@ class Connection(asyncio.Protocol):
         message = {"id": self._last_id, "method": method, "params": params}
         if session_id:
             message["sessionId"] = session_id
-        self._send(orjson.dumps(message))
+        if len(encoded := orjson.dumps(message)) > MAX_COMMAND_BYTES:
+            raise AfhttpError(
+                "invalid_argument", f"{method}: a command to the browser is at most {MAX_COMMAND_BYTES} bytes"
+            )
+        self._send(encoded)
         return self._last_id
 
     def call(self, session: Session, method: str, params: Params, raw: bool) -> asyncio.Future[Any]:

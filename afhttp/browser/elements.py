@@ -61,7 +61,9 @@ class Handle:
 
 
 async def by_backend_id(frame: Frame, backend_id: int) -> Handle:
-    reply = await frame.session.send("DOM.resolveNode", backendNodeId=backend_id, objectGroup=GROUP)
+    reply = await frame.session.send(
+        "DOM.resolveNode", backendNodeId=backend_id, objectGroup=GROUP, executionContextId=await frame.own_world()
+    )
     return Handle(frame, reply["object"]["objectId"])
 
 
@@ -78,11 +80,23 @@ async def by_ref(tab: Tab, ref: str) -> Handle:
     raise refs.stale(ref, "the page has removed or replaced that element")
 
 
-async def by_expression(frame: Frame, expression: str) -> Params:
-    context = {"contextId": frame.context_id} if frame.parent else {}
+async def by_expression(frame: Frame, expression: str, apart: bool = False) -> Params:
+    context = {"contextId": await frame.own_world()} if apart else {"contextId": frame.context_id} if frame.parent else {}
     reply = await frame.session.send("Runtime.evaluate", expression=expression, objectGroup=GROUP, **context)
     raise_if_thrown(reply)
     return dict(reply["result"])
+
+
+async def _located(frame: Frame, expression: str, apart: bool) -> tuple[int, int, Frame, str]:
+    """The matches' rank, their number, and a handle on their array."""
+    matches = (await by_expression(frame, expression, apart))["objectId"]
+    rank, count = await frame.session.call(matches, "function () { return [this.rank, this.length] }")
+    return int(rank), int(count), frame, matches
+
+
+async def _has_closed_roots(tab: Tab, frame: Frame) -> bool:
+    """Only the probe, in the page's own world, has seen those."""
+    return frame.tampered_since is None and await tab.ask_probe("hasClosedRoots", frame=frame) is True
 
 
 async def by_locator(tab: Tab, locator: Locator, limit: int) -> tuple[list[Handle], int]:
@@ -98,15 +112,12 @@ async def by_locator(tab: Tab, locator: Locator, limit: int) -> tuple[list[Handl
         if not frame.parent or (frame.context_id and not is_tracker(frame.url))
     ]:
         try:
-            found = await by_expression(frame, expression)
-            rank, count = await frame.session.call(found["objectId"], "function () { return [this.rank, this.length] }")
+            ranked.append(await _located(frame, expression, apart=not await _has_closed_roots(tab, frame)))
         except AfhttpError as error:
             if "SyntaxError" in error.message:
                 raise AfhttpError("selector_invalid", f"{locator.value!r} is not a valid CSS selector") from None
             if frame.parent is None:
                 raise
-        else:
-            ranked.append((rank, count, frame, found["objectId"]))
     best = max((rank for rank, count, *_ in ranked if count), default=0)
     handles: list[Handle] = []
     for _, count, frame, matches in (entry for entry in ranked if entry[0] == best):

@@ -24,6 +24,16 @@ class Frame:
     """Set from the request for a navigation until it commits or is dropped."""
     refresh: tuple[float, str] | None = None
     """When, and to where, a meta refresh is due."""
+    tampered_since: float | None = None
+    """When its scripts were found to have broken the built-ins that the probe needs."""
+    _own_world: tuple[object, int] = (None, 0)
+
+    async def own_world(self) -> int:
+        """The id of an isolated world, whose built-ins the page cannot change."""
+        if self._own_world[0] != (document := (self.session, self.loader_id, self.context_id)):
+            made = await self.session.send("Page.createIsolatedWorld", frameId=self.id, worldName="afhttp")
+            self._own_world = document, made["executionContextId"]
+        return self._own_world[1]
 
 
 class Frames:
@@ -103,7 +113,7 @@ class Frames:
         frame = self.adopt(fields["id"], session, fields.get("parentId"))
         frame.url = fields.get("unreachableUrl") or fields["url"] + fields.get("urlFragment", "")
         frame.loader_id, frame.error_page = fields["loaderId"], "unreachableUrl" in fields
-        frame.leaving_since = frame.refresh = None
+        frame.leaving_since = frame.refresh = frame.tampered_since = None
         frame.parsed = frame.loaded = False
         self._remove_children(frame)
         if frame is self.main:

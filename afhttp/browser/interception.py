@@ -26,6 +26,7 @@ class Rules:
     """By URL pattern: the answer to give in the server's place, or None to fail the request."""
     has_others_proxy: bool = False
     """The browser's owner has the proxy's password."""
+    goes_direct: bool = False
 
 
 @dataclass
@@ -79,12 +80,21 @@ class Interceptor:
                 _replay(session, params["requestId"], answer)
             else:
                 session.post("Fetch.failRequest", requestId=params["requestId"], errorReason="Failed")
-        elif params["resourceType"] == "Document" and self.rules.policy.needs_lookup(url):
+        elif self._judges_address(params["resourceType"]) and self.rules.policy.needs_lookup(url):
             task = asyncio.create_task(self._look_up(session, params, self.rules.policy))
             self._lookups.add(task)
             task.add_done_callback(self._lookups.discard)
         else:
             self._proceed(session, params, self.rules.policy)
+
+    def _judges_address(self, resource_type: str) -> bool:
+        return self.rules is not None and (resource_type == "Document" or self.rules.policy.judges_every_address)
+
+    def admit_response(self, params: Params) -> None:
+        """The browser resolves names by itself, so where it really went is known only from the response."""
+        response = params["response"]
+        if self.rules and self.rules.goes_direct and self._judges_address(params["type"]):
+            self.rules.policy.admit_peer(response["url"], response.get("remoteIPAddress", ""))
 
     async def _look_up(self, session: Session, params: Params, policy: HopPolicy) -> None:
         try:

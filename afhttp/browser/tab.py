@@ -24,6 +24,7 @@ from afhttp.browser.refs import Refs
 from afhttp.browser.scripting import NUDGE_BINDING, PROBE
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Request, Response
+from afhttp.protocol.urls import BLANK
 from afhttp.protocol.values import Viewport
 
 Handlers = dict[str, Callable[[Session, Params], None]]
@@ -80,6 +81,7 @@ class Tab:
         own: Handlers = {
             "Target.attachedToTarget": self._child_attached,
             "Inspector.targetCrashed": self._crashed,
+            "Network.responseReceived": self._check_peer,
             "Page.windowOpen": self._window_opened,
             **{f"DOMStorage.domStorage{change}": partial(self._stored, change) for change in _STORAGE_CHANGES},
             "Runtime.bindingCalled": lambda *_: self.activity.set(),
@@ -216,6 +218,14 @@ class Tab:
                 t.resource_type == "Document" and t.frame_id == traffic.frame_id for t in self.network.open.values()
             ):
                 self.frames.stay(traffic.frame_id)
+
+    def _check_peer(self, _: Session, params: Params) -> None:
+        try:
+            self.interceptor.admit_response(params)
+        except AfhttpError as error:
+            self.failure = error
+            self.session.post("Page.navigate", url=BLANK)
+            self.activity.set()
 
     def _check_size(self, traffic: Traffic) -> None:
         if traffic.received_bytes > self.max_bytes and traffic.cdp_id == self.frames.main.loader_id:
@@ -365,6 +375,23 @@ class Tab:
             return False
         return True
 
+    async def evaluate_apart(self, expression: str, frame: Frame | None = None) -> Any:
+        """Like `evaluate`, out of the page's reach."""
+        frame = frame or self.frames.main
+        world = {"contextId": await frame.own_world()} if self.backend.is_chromium else {}
+        return await self.evaluate(expression, frame, **world)
+
     async def ask_probe(self, method: str, argument: object = None, frame: Frame | None = None) -> Any:
-        """None if the frame has no probe: it is sandboxed, or an error page."""
-        return await self.evaluate(f"{PROBE}?.{method}({orjson.dumps(argument).decode()})", frame)
+        """None if the frame has no probe: it is sandboxed, or an error page.
+
+        Where the page has broken the probe, a second one answers. It sees the DOM, and none of the page's timers.
+        """
+        frame, asking = frame or self.frames.main, f"{PROBE}?.{method}({orjson.dumps(argument).decode()})"
+        if frame.tampered_since is None:
+            try:
+                return await self.evaluate(asking, frame)
+            except AfhttpError as error:
+                if error.code != "script_failed" or "SyntaxError" in error.message:
+                    raise
+                frame.tampered_since = time.monotonic()
+        return await self.evaluate_apart(f"{self._probe};\n{asking}", frame)

@@ -21,6 +21,7 @@ ERROR_PAGE_PATIENCE_S = 8.0
 IDLE_S = 0.5
 _RESAMPLE_S = 0.1  # Clocks and streams do not nudge, and neither does a stylesheet.
 _FRAME_TIMEOUT_S = 1.0
+_UNSEEN_S = 5.0
 _MAX_FRAMES = 30
 _EMPTY_STATES = ("blank", "loading", "sparse")
 
@@ -53,6 +54,7 @@ class Waiter:
     lasting: bool = False
     """The page outlives this call, so running out of time must leave it as it is."""
     _acted: bool = False
+    _patience_s: float = _FRAME_TIMEOUT_S
     _commits: int = -1
     _commits_before: int = 0
     _job_running: tuple[Traffic | None, bool] = (None, False)
@@ -205,6 +207,9 @@ class Waiter:
         view, self.scrollable = View(scripted=False), []
         for frame, sample in zip(frames, samples, strict=True):
             work += pending.navigations(frame)
+            if frame.tampered_since:
+                unseen = "timers that cannot be seen"
+                work.append(Work(f"{frame.id} unseen", unseen, patience=0.3, until=frame.tampered_since + _UNSEEN_S))
             if sample is None:
                 work.append(Work(f"{frame.id} silent", "a frame", patience=0.2))
             elif sample and not (frame.parent and sample["view"]["tiny"]):
@@ -220,10 +225,21 @@ class Waiter:
 
     async def _sample(self, frame: Frame) -> dict[str, Any] | None:
         """None if the frame did not answer, and empty if it runs no scripts."""
-        with contextlib.suppress(AfhttpError, TimeoutError):
-            async with asyncio.timeout(_FRAME_TIMEOUT_S if frame.parent else None):
-                selectors = () if frame.parent else self.expectations.selectors
-                return await self.tab.ask_probe("sample", {"expected": selectors, "acted": self._acted}, frame) or {}
+        asked = {"expected": () if frame.parent else self.expectations.selectors, "acted": self._acted}
+        with contextlib.suppress(AfhttpError):
+            try:
+                async with asyncio.timeout(_FRAME_TIMEOUT_S if frame.parent else self._patience_s):
+                    sample = await self.tab.ask_probe("sample", asked, frame)
+                if sample is None or _is_sound(sample):
+                    return sample or {}
+            except TimeoutError:
+                # A busy page is slow at everything. One that answers all else, and twice not the probe, has broken it.
+                if frame.parent:
+                    return None
+                self._patience_s *= 2
+                if self._patience_s < 4 * _FRAME_TIMEOUT_S or not await self.tab.responds():
+                    return None
+            frame.tampered_since = frame.tampered_since or time.monotonic()
         return None
 
     async def _job_is_running(self) -> bool:
@@ -235,6 +251,19 @@ class Waiter:
                     running = pending.says_still_working(await self.tab.network.body(answer))
             self._job_running = (answer, running)
         return self._job_running[1]
+
+
+def _is_sound(sample: Any) -> bool:
+    """The probe shares its built-ins with the page, so it may answer anything."""
+    try:
+        seen, work = sample["view"], sample["work"]
+        counted = all(
+            type(seen[name]) in (int, float) for name in ("text", "prose", "shape", "figures", "media", "cost")
+        )
+        listed = type(seen["signs"]) is list and type(work) is list and all(item.keys() >= {"id", "label"} for item in work)
+        return counted and listed and all(type(sign) is str for sign in seen["signs"])
+    except (AttributeError, KeyError, TypeError):
+        return False
 
 
 def _merged(view: View, seen: dict[str, Any], is_main: bool) -> View:

@@ -73,7 +73,9 @@ class WhichPipeline(Options):
 
 
 class Report(Options):
-    folder: Annotated[Path, Flag("", "The --out of a fetch-many or a crawl.", "DIR", positional=True)]
+    folder: Annotated[
+        Path, Flag("", "A fetch's folder, or the --out of fetches or of a batch.", "DIR", positional=True)
+    ]
 
 
 class UiTakeover(Control):
@@ -141,7 +143,7 @@ COMMANDS = {
             "locally",
             ("example.com/docs/ --out docs --max-pages 500",),
         ),
-        Command("report", "Write an HTML view of a run.", Report, "locally", ("pages",)),
+        Command("report", "Write an HTML view of a fetch or a batch.", Report, "locally", ("pages",)),
         Command("pipeline list", "List the built-in pipelines.", Options, "locally"),
         Command("pipeline show", "Print a pipeline.", WhichPipeline, "locally", ("archive --output plain",)),
         Command("pipeline check", "Find every mistake in a pipeline.", WhichPipeline, "locally", ("prices.yaml",)),

@@ -8,6 +8,9 @@ from turbohtml import Element, Node
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.redaction import Redactor
 
+MAX_BASE_CHARS = 8192
+"""Every link repeats it."""
+
 
 @dataclass
 class Tree:
@@ -40,6 +43,7 @@ def parse(body: bytes, charset: str | None, url: str) -> Tree:
     title = document.select_one("title:not(svg *)")
     root = _flattened(document.root) if b"shadowroot" in body.lower() else document.root
     base_url, refresh = document.base_url(shown_base(url)), document.meta_refresh(url)
+    base_url = base_url if len(base_url) <= MAX_BASE_CHARS else shown_base(url)[:MAX_BASE_CHARS]
     return Tree(root, squeeze(title.text) if title else "", base_url, refresh, document.encoding)
 
 

@@ -20,7 +20,7 @@ from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.traffic import Response
 
-MAX_DOCUMENT_BYTES = 256 << 20
+MAX_DOCUMENT_BYTES = 64 << 20
 _HTML_START = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|!--|html|head|body|script|title|meta|div|h1|p)\b", re.I
 )

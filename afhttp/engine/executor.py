@@ -48,7 +48,7 @@ class Attempt:
     @property
     def timing(self) -> StageTiming:
         duration_ms = round(((self.ended or time.monotonic()) - self.started) * 1000)
-        return StageTiming(name=self.node.id, status=self.status, duration_ms=duration_ms)
+        return StageTiming(name=self.node.id, status=self.status, duration_ms=duration_ms, started=self.started)
 
 
 current_attempt: ContextVar[Attempt] = ContextVar("current_attempt")

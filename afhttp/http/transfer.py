@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import inf
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
@@ -135,6 +136,7 @@ class Transfer:
 
     def _open(self, prepared: requests.PreparedRequest, deadline: float) -> requests.Response:
         proxy = self.proxy_for(str(prepared.url))
+        self._line.check_peer = None if proxy else partial(self.policy.admit_peer, str(prepared.url))
         while True:
             self._line.reused = False
             try:

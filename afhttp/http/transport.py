@@ -9,6 +9,7 @@ import socket
 import ssl
 import sys
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
@@ -35,6 +36,7 @@ class Line:
     def __init__(self) -> None:
         self.cut = False
         self.reused = False
+        self.check_peer: Callable[[str], None] | None = None
         self._socket: socket.socket | None = None
         self._lock = threading.Lock()
 
@@ -49,6 +51,8 @@ class Line:
             self._socket = sock
         if sock and self.cut:
             raise ConnectionAbortedError("the transfer was cancelled")
+        if sock and self.check_peer:
+            self.check_peer(sock.getpeername()[0])
 
     def tolerate(self, silence_s: float) -> None:
         if self._socket:

@@ -51,6 +51,7 @@ ERRORS = {
     "profile_root_unavailable": "Make the folder writable, or set XDG_DATA_HOME.",
     "provider_failed": "Check the provider's key, your quota and its status page.",
     "proxy_failed": "Check the proxy's address and password (--proxy-url, HTTPS_PROXY, HTTP_PROXY, ALL_PROXY).",
+    "queue_full": "Send fewer calls at once, or use `afhttp fetch-many`.",
     "ref_stale": "Take a new snapshot and use a ref from it.",
     "ref_unknown": "Take a snapshot, and use a ref from it such as @e3.",
     "render_unavailable": "Run `afhttp install` to get a browser, or use --render none.",

@@ -170,6 +170,15 @@ class CallOptions(Options):
     allowed_domains: Annotated[
         values.Domains | None, Flag("Transport", "Refuse requests to any other host.", "A,*.B", operator_only=True)
     ] = None
+    refuse_addresses: Annotated[
+        Literal["link-local", "private"] | None,
+        Flag(
+            "Transport",
+            "Refuse these even when named; private spares loopback.",
+            "link-local|private",
+            operator_only=True,
+        ),
+    ] = None
     allow_file_access: Annotated[bool, Flag("Transport", "Open a file: or data: URL.", operator_only=True)] = False
 
     browser: BrowserFamily = "auto"

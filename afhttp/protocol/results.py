@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 PageKind = Literal["bot_wall_detected", "security_challenge_detected"]
 
@@ -19,6 +19,7 @@ class StageTiming(BaseModel):
     name: str
     status: Literal["ok", "error", "timeout", "started"]
     duration_ms: int
+    started: float = Field(default=0, exclude=True, repr=False)
 
 
 class CommandTrace(BaseModel):

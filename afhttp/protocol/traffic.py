@@ -31,6 +31,9 @@ class Request:
 class HopPolicy(Protocol):
     """What both paths ask before every hop."""
 
+    judges_every_address: bool
+    """Otherwise only those of documents are judged."""
+
     def admit(self, url: str) -> None:
         """Raise `request_blocked` unless the scheme and the host are allowed."""
 
@@ -39,6 +42,9 @@ class HopPolicy(Protocol):
 
     def admit_address(self, url: str) -> None:
         """Raise `request_blocked` if the host lies in a more private network than the caller named. May block."""
+
+    def admit_peer(self, url: str, peer: str) -> None:
+        """Like `admit_address`, for the address that was really reached: a name may answer differently each time."""
 
     def headers_for(self, url: str) -> Mapping[str, str]: ...
 

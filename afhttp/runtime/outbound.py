@@ -49,7 +49,14 @@ async def prepare(options: FetchOptions, caller: Caller, redactor: Redactor) -> 
         redactor.learn(password, minimum=4)
     for name, value in (*cookies, *options.form):
         redactor.learn_header("cookie", f"{name}={value}")
-    policy = Policy(url, dict(headers.values()), cookies, options.allowed_domains, options.allow_file_access)
+    policy = Policy(
+        url,
+        dict(headers.values()),
+        cookies,
+        options.allowed_domains,
+        options.allow_file_access,
+        options.refuse_addresses,
+    )
     policy.admit(url)
     bundle = caller.env.get("SSL_CERT_FILE")
     return Outbound(

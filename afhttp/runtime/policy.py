@@ -11,6 +11,7 @@ from afhttp.protocol.errors import AfhttpError
 
 # Cloud metadata services that sit outside the link-local range.
 _METADATA = {ipaddress.ip_address("fd00:ec2::254"), ipaddress.ip_address("100.100.100.200")}
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 class Reach(IntEnum):
@@ -22,6 +23,8 @@ class Reach(IntEnum):
 
 
 def reach_of(address: urls.Address) -> Reach:
+    if address.version == 6 and address in _NAT64:
+        address = ipaddress.IPv4Address(address.packed[-4:])
     if address.is_link_local or address in _METADATA:
         return Reach.LINK_LOCAL
     return Reach.PUBLIC if address.is_global else Reach.PRIVATE
@@ -31,6 +34,17 @@ def may_hop(named: Sequence[urls.Address], target: Iterable[urls.Address]) -> bo
     """A page may lead only as far in as the caller went. A name with any public address counts as public."""
     allowed = min(map(reach_of, named), default=Reach.PUBLIC)
     return all(reach_of(address) <= allowed for address in target)
+
+
+def is_refused(address: urls.Address, refused: str) -> bool:
+    """By `--refuse-addresses`, even when the caller names it."""
+    return not address.is_loopback and reach_of(address) >= (
+        Reach.PRIVATE if refused == "private" else Reach.LINK_LOCAL
+    )
+
+
+def _too_private(host: str) -> AfhttpError:
+    return AfhttpError("request_blocked", f"the page leads to {host}, a more private address than its own")
 
 
 def domain_allowed(host: str, patterns: Iterable[str]) -> bool:
@@ -57,7 +71,11 @@ class Policy:
         cookies: Iterable[tuple[str, str]],
         allowed_domains: Sequence[str] | None,
         allow_file_access: bool,
+        refused_addresses: str | None = None,
     ) -> None:
+        self.judges_every_address = refused_addresses is not None
+        self._refused = refused_addresses
+        self._first_peer: list[urls.Address] = []
         self._url = url
         self._origin = urls.origin_of(url) if url.startswith("http") else ("", "", None)
         self.headers = {self._origin: headers} if headers else {}
@@ -68,11 +86,11 @@ class Policy:
         self._allowed_domains = allowed_domains
         self._allow_file_access = allow_file_access
         self._named: list[urls.Address] | None = None
-        self._cleared = {self._origin[1]}
+        self._cleared = set() if refused_addresses else {self._origin[1]}
 
     @property
     def judges_every_request(self) -> bool:
-        return bool(self.headers or self._cookies or self._allowed_domains)
+        return bool(self.headers or self._cookies or self._allowed_domains or self.judges_every_address)
 
     def admit(self, url: str) -> None:
         scheme = url.partition(":")[0].lower()
@@ -93,12 +111,27 @@ class Policy:
         if not self.needs_lookup(url):
             return
         host = urls.host_of(url)
-        target = _addresses(host)
-        if not may_hop([], target):
+        self._refuse_private(host, target := _addresses(host))
+        if host != self._origin[1] and not may_hop([], target):
             self._named = _addresses(self._origin[1] or "localhost") if self._named is None else self._named
-            if not may_hop(self._named, target):
-                raise AfhttpError("request_blocked", f"the page leads to {host}, a more private address than its own")
+            if not (may_hop(self._named, target) and may_hop(self._first_peer or target, target)):
+                raise _too_private(host)
         self._cleared.add(host)
+
+    def admit_peer(self, url: str, peer: str) -> None:
+        host, address = urls.host_of(url), urls.literal_address(peer.strip("[]").partition("%")[0])
+        if address is None:
+            return
+        self._refuse_private(host, [address])
+        if host == self._origin[1]:
+            self._first_peer = self._first_peer or [address]
+        if not may_hop(self._first_peer or [address], [address]):
+            raise _too_private(host)
+
+    def _refuse_private(self, host: str, addresses: Iterable[urls.Address]) -> None:
+        if self._refused and any(is_refused(address, self._refused) for address in addresses):
+            hint = "The operator has ruled such addresses out."
+            raise AfhttpError("request_blocked", f"{host} is a private or link-local address", hint)
 
     def headers_for(self, url: str) -> Mapping[str, str]:
         matching = (headers for origin, headers in self.headers.items() if _is_on(url, origin))

@@ -197,7 +197,7 @@ class Run:
         if kind == "pdf" and not ask.views:
             return Document(response, Reading(kind, expectation_met=not ask.expect))
         # PDFium is not thread-safe and can crash, so it never runs in this process.
-        size = snapshot.size // 2 if snapshot else {"binary": 0, "pdf": INLINE_BYTES + 1}.get(kind, response.size)
+        size = snapshot.size // 2 if snapshot else {"binary": 0, "pdf": INLINE_BYTES + 1}.get(kind, _weight(response))
         return Document(response, await self.compute(size, read, response, snapshot, ask), snapshot)
 
     def transfer(self, jar: CookieJar, max_bytes: int, log: list[Exchange]) -> Transfer:
@@ -240,6 +240,16 @@ class Run:
             context = await identity.context_for(launch)
         self.page = await self.tabs.open(context, options, outbound, self.expectations)
         return self.page
+
+
+def _weight(response: Response) -> int:
+    """Dense markup costs more than its bytes. Shadow roots, nested by the thousand, overflow the parser's stack."""
+    if response.size > INLINE_BYTES:
+        return response.size
+    body = response.read()
+    return max(
+        len(body), 50 * (tags := body.count(b"<")), 2000 * body.lower().count(b"shadowroot") if tags > 500 else 0
+    )
 
 
 def _name_from_url(response: Response) -> str:

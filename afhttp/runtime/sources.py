@@ -69,7 +69,7 @@ def launch_options(options: CallOptions, proxies: Proxies, authorities: str, cal
     own_env = {name: env[name] for name in passed if name in env} | ({} if backend.is_chromium else proxies.variables())
     return LaunchOptions(
         binary,
-        (*(proxies.browser_args() if backend.is_chromium else ()), *options.browser_args),
+        (*(_fences(options, proxies) if backend.is_chromium else ()), *options.browser_args),
         sandbox=os.geteuid() != 0 and env.get("AFHTTP_NO_SANDBOX") != "1",
         headed=options.headed,
         authorities=authorities,
@@ -77,6 +77,19 @@ def launch_options(options: CallOptions, proxies: Proxies, authorities: str, cal
         proxy_logins=tuple(proxy.netloc for proxy in (proxies.http, proxies.https) if proxy),
         family=backend.family,
     )
+
+
+def _fences(options: CallOptions, proxies: Proxies) -> list[str]:
+    """For the traffic that interception never sees: preconnects, WebRTC, WebTransport and shared workers."""
+    fences, through = [*proxies.browser_args()], [it.hostname or "" for it in (proxies.http, proxies.https) if it]
+    if options.allowed_domains:
+        hosts = dict.fromkeys(
+            form for it in (*options.allowed_domains, *through) for form in (it, it.removeprefix("*."))
+        )
+        fences.append(f"--host-resolver-rules=MAP * ~NOTFOUND, {', '.join(f'EXCLUDE {host}' for host in hosts)}")
+    if options.allowed_domains or options.refuse_addresses or through:
+        fences += [f"--{prefix}webrtc-ip-handling-policy=disable_non_proxied_udp" for prefix in ("force-", "")]
+    return fences
 
 
 def _find(env: Mapping[str, str], headed: bool, family: str) -> str:

@@ -145,6 +145,7 @@ class TabSet:
             outbound.proxies.login,
             self.routes,
             context.source.proxied,
+            goes_direct=not (context.shared or outbound.proxies.variables()),
         )
         return self._adopt(tab, rules, expectations)
 

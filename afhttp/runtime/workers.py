@@ -6,6 +6,7 @@ import gc
 import importlib
 import os
 import pickle
+import resource
 import sys
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
@@ -14,6 +15,7 @@ from afhttp.protocol.errors import AfhttpError
 
 P = ParamSpec("P")
 T = TypeVar("T")
+MAX_MEMORY_BYTES = 4 << 30
 _RETIRE_BYTES = 16 << 20  # After a job this large a worker holds memory that it would never give back.
 _IDLE_S = 60
 
@@ -58,7 +60,9 @@ class Workers:
     async def _spawn(self) -> asyncio.subprocess.Process:
         pipe = asyncio.subprocess.PIPE
         command = (sys.executable, "-P", "-m", __name__)
-        return await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, limit=1 << 24, process_group=0)
+        return await asyncio.create_subprocess_exec(
+            *command, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL, limit=1 << 24, process_group=0
+        )
 
     def _retire(self, worker: asyncio.subprocess.Process) -> None:
         if timer := self._idle.pop(worker, None):
@@ -75,6 +79,8 @@ class Workers:
 
 
 def _serve() -> None:
+    with contextlib.suppress(ValueError, OSError):  # The limit is lower already.
+        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     importlib.import_module("afhttp.content.reading")
     gc.disable()  # A job makes millions of objects and next to no cycles; collecting meanwhile is worse than linear.
     jobs, replies = sys.stdin.buffer, sys.stdout.buffer
@@ -82,6 +88,8 @@ def _serve() -> None:
         function, args, kwargs = pickle.loads(jobs.read(int.from_bytes(header)))
         try:
             result = function(*args, **kwargs)
+        except MemoryError:
+            result = AfhttpError("artifact_capture_failed", "the converter ran out of memory")
         except Exception as error:
             result = AfhttpError.from_exception(error)
         reply = pickle.dumps(result)

@@ -28,6 +28,7 @@ from afhttp.sdk.outcome import conclude, conclude_command
 from afhttp.sdk.planning import Job, plan
 from afhttp.sdk.remote import DaemonLink
 
+MAX_QUEUED = 256
 _PAST_A_DIALOG = ("dialog", "tab", "cookies", "state", "network requests", "network route", "network unroute")
 _PAST_A_FAILED_PAGE = (
     "open",
@@ -116,6 +117,8 @@ class _Command:
             return session.recording.export(self.caller.path(self.arguments.file), session.redactor)
         if self.spec.name == "dialog":
             return await self._in_turn()
+        if len(session.commands) >= MAX_QUEUED:
+            raise AfhttpError("queue_full", f"session {session.name} has {MAX_QUEUED} commands waiting")
         task = asyncio.create_task(self._queued())
         session.commands.add(task)
         try:

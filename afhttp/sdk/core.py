@@ -29,10 +29,11 @@ from afhttp.runtime.tabs import TabSet
 from afhttp.runtime.workers import Workers
 from afhttp.sdk.handover import Handover, with_a_place_for_the_login
 from afhttp.sdk.live_session import LiveSession
-from afhttp.sdk.outcome import conclude, write_answers
+from afhttp.sdk.outcome import conclude, keep_record, write_answers
 from afhttp.sdk.planning import Job, bind, plan
 from afhttp.sdk.remote import DaemonLink
 
+MAX_RUNS = 512
 OWNER_ROUNDS = 200
 """Tries at a profile whose daemon is shutting down, a twentieth of a second apart."""
 _SENSITIVE = {"no_network_redact": "network_redact_off", "capture_ws": "capture_ws", "capture_sse": "capture_sse"}
@@ -68,6 +69,8 @@ class Company:
     identity: Identity | None = None
     """Shared with the site's other pages, as are its tabs."""
     with_links: bool = False
+    has_manifest: bool = False
+    """Its line there says all that there is to say of a plain HTTP fetch."""
 
 
 _ALONE = Company()
@@ -85,6 +88,7 @@ class Core:
         self.identities = Identities(self.pool, {"socket_folder": home[0], "session": home[1]} if home else {})
         self.sessions: dict[str, LiveSession] = {}
         self.handover = Handover(self.identities)
+        self._runs = 0
         self.started = time.monotonic()
 
     @cached_property
@@ -142,6 +146,8 @@ class Core:
     async def _fetch(
         self, options: FetchOptions, caller: Caller, session: LiveSession | None, company: Company
     ) -> FetchResult:
+        if self.home and self._runs >= MAX_RUNS:
+            raise AfhttpError("queue_full", f"the daemon has {MAX_RUNS} calls under way")
         redactor = session.redactor if session else Redactor()
         with classified(redactor):
             asked = options
@@ -156,7 +162,7 @@ class Core:
             try:
                 async with self.running(job, caller, deadline_for(job.options, caller), redactor, tabs) as run:
                     run.with_links = company.with_links
-                    result = await self._carry_out(run, job)
+                    result = await self._carry_out(run, job, company)
                     if options.named_tab and run.page:
                         result.tab_id = asked.tab
                     if options.takeover:
@@ -174,7 +180,7 @@ class Core:
             result.warnings += await self._unused_login(result.request_url)
         return result
 
-    async def _carry_out(self, run: Run, job: Job) -> FetchResult:
+    async def _carry_out(self, run: Run, job: Job, company: Company) -> FetchResult:
         identity, policy = run.tabs.identity, run.outbound.policy
         run.folder.create()  # Before a request is sent that cannot be sent again.
         policy.adds_cookies = identity.lasting
@@ -189,7 +195,15 @@ class Core:
         await write_answers(run, job, execution)
         if identity.on_disk and run.page:
             await identity.sync()
-        return conclude(run, job, execution)
+        try:
+            result = conclude(run, job, execution)
+        except AfhttpError as error:
+            if error.files:
+                keep_record(run, error)
+            raise
+        if run.trace.render_used or not company.has_manifest:
+            keep_record(run, result)
+        return result
 
     async def _unused_login(self, url: str) -> list[FetchWarning]:
         default = self.sessions.get("default")
@@ -229,9 +243,11 @@ class Core:
             awaited=job.awaited,
         )
         succeeded = False
+        self._runs += 1
         try:
             async with run.cleanup:
                 yield run
             succeeded = True
         finally:
+            self._runs -= 1
             run.folder.close(keep_empty=succeeded)

@@ -1,15 +1,18 @@
 """What an execution amounts to: a result, or an error, with the trace either way."""
 
+import contextlib
 from pathlib import Path
 
 import orjson
 
 from afhttp.engine.executor import Attempt, Execution
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.events import error_event, result_event
 from afhttp.protocol.results import CommandResult, FetchResult, FetchWarning
 from afhttp.runtime.run import Run
 from afhttp.sdk.planning import Job
 
+RECORD = "result.json"
 _NOT_VIEWS = {"body", "network", "console"}
 
 
@@ -76,6 +79,15 @@ def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:
         **run.fields,
         **{f"{name}_file": path for name, path in files.items()},
     )
+
+
+def keep_record(run: Run, outcome: FetchResult | AfhttpError) -> None:
+    """`result.json`, for `afhttp report`: the event, and when each stage began."""
+    event = result_event(outcome) if isinstance(outcome, FetchResult) else error_event(outcome)
+    starts = [round((stage.started - run.deadline.started) * 1000) for stage in run.trace.stages]
+    record = event | {"schema_version": 1, "request_url": run.outbound.shown_url, "stage_starts_ms": starts}
+    with contextlib.suppress(AfhttpError):  # The artifacts are what was asked for.
+        run.folder.write(RECORD, orjson.dumps(record))
 
 
 def _timeout_message(run: Run, late: Attempt) -> str:

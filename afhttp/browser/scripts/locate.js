@@ -1,6 +1,10 @@
 // The best matches in this frame, as an array with their `rank`.
 (function locate([by, value]) {
-  const all = (selector) => globalThis.__afhttp?.matches(selector) ?? [...document.querySelectorAll(selector)];
+  const within = (root, selector) => [
+    ...root.querySelectorAll(selector),
+    ...[...root.querySelectorAll("*")].flatMap(({ shadowRoot }) => (shadowRoot ? within(shadowRoot, selector) : [])),
+  ];
+  const all = (selector) => globalThis.__afhttp?.matches(selector) ?? within(document, selector);
   const tidy = (text) => text.replace(/\s+/g, " ").trim();
   const wanted = tidy(value);
   const closeness = (text) => (text === wanted ? 3 : text.toLowerCase() === wanted.toLowerCase() ? 2 : +text.toLowerCase().includes(wanted.toLowerCase()));

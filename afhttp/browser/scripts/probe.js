@@ -49,6 +49,7 @@
     },
     matches: (selector) => [...view.matches(selector)],
     passwords: () => [...view.matches("input[type=password]")].map((input) => input.value),
+    hasClosedRoots: view.hasClosedRoots,
     scrollBack: scroll.rewind,
     scroller: scroll.scroller,
     tallPanel: scroll.tallPanel,

@@ -35,7 +35,12 @@
   // Watching the parser would cost a record for each node, so the watch starts when it is done.
   work.listen(document, ["readystatechange"], () => observe(document) | stir());
   const roots = new WeakMap();
-  work.after(Element.prototype, "attachShadow", (root, host) => roots.set(host, root) && observe(root));
+  let closedRoots = false;
+  work.after(Element.prototype, "attachShadow", (root, host) => {
+    closedRoots ||= root.mode === "closed";
+    roots.set(host, root);
+    observe(root);
+  });
   const shadowOf = (element) => element.shadowRoot ?? roots.get(element);
 
   function childrenOf(node) {
@@ -187,6 +192,7 @@
     matches,
     current,
     inSight,
+    hasClosedRoots: () => closedRoots,
     get changes() {
       return changes;
     },

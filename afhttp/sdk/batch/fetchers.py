@@ -41,7 +41,7 @@ class LocalFetcher:
             key = site_key(urls.normalise(options.url))
             identity = self._sites[key] = self._sites.pop(key) if key in self._sites else self._new_identity()
         try:
-            return await self.core.fetch(options, self.caller, company=Company(identity, with_links))
+            return await self.core.fetch(options, self.caller, company=Company(identity, with_links, has_manifest=True))
         finally:
             await self._tidy()
 
