@@ -13,6 +13,7 @@ _VARIABLES = (
     "PATH",
     "HOME",
     "TMPDIR",
+    "TEMP",
     "TZ",
     "LANG",
     "LANGUAGE",
@@ -29,6 +30,11 @@ _MAX_SOCKET_PATH = 100
 def build() -> str:
     """Tells this installation from any other, and from itself before an upgrade."""
     return str(os.stat(__file__).st_mtime_ns)
+
+
+def user_id() -> int:
+    """Windows has none, and says that every file is user 0's."""
+    return 0 if os.name == "nt" else os.getuid()
 
 
 def is_valid_name(name: str) -> bool:

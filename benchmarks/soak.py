@@ -2,14 +2,12 @@
 
 import argparse
 import contextlib
-import itertools
 import json
 import os
 import random
 import signal
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -73,7 +71,9 @@ class Soak:
         return reply, started
 
     def ordinary(self, number, draw):
-        (path,) = draw.choices(["/static", "/redirect", "/api", "/rendered", "/everything", "/large"], [50, 10, 10, 24, 5, 1])
+        (path,) = draw.choices(
+            ["/static", "/redirect", "/api", "/rendered", "/everything", "/large"], [50, 10, 10, 24, 5, 1]
+        )
         reply, started = self.fetch(path, number)
         near_a_kill = any(started - 1 < at for at in self.kills[-1:])
         if reply.status:
@@ -104,7 +104,9 @@ class Soak:
             client.kill()
             client.communicate()
         elif kind in HOSTILE:
-            self.fetch(f"/hostile{list(HOSTILE).index(kind)}", number, "--render", "always", timeout_ms=HOSTILE_TIMEOUT_MS)
+            self.fetch(
+                f"/hostile{list(HOSTILE).index(kind)}", number, "--render", "always", timeout_ms=HOSTILE_TIMEOUT_MS
+            )
         elif not self.fetch(f"/{kind}", number, timeout_ms=HOSTILE_TIMEOUT_MS)[0].status:
             self.problems.append(f"{number} {kind}: a false success")
 
@@ -133,7 +135,11 @@ class Soak:
             "processes": len(self.daemon.children(recursive=True)),
             "renderers": len(self.renderers()),
             "temp folders": len(list(self.cli.folder.glob("afhttp-browser-*"))),
-            "partial files": sum(name.endswith(".part") or name.startswith(".scratch") for *_, names in os.walk(self.cli.folder) for name in names),
+            "partial files": sum(
+                name.endswith(".part") or name.startswith(".scratch")
+                for *_, names in os.walk(self.cli.folder)
+                for name in names
+            ),
         }
 
 
@@ -156,8 +162,17 @@ def main():
         soak.problems += [f"{it} outlived the daemon" for it in (*alive, *Path(folder).glob("afhttp-browser-*"))]
     # A converter process, with its two pipes, may be idle at one count and gone at the other.
     slack = {"memory, MiB": early["memory, MiB"] * 0.1, "descriptors, less idle connections": 4, "processes": 2}
-    soak.problems += [f"{name} grew from {early[name]} to {late[name]}" for name in early if late[name] > early[name] + slack.get(name, 0)]
-    report = {"outcomes": soak.outcomes, "worst overrun, ms": round(soak.worst_overrun_ms), "after 500": early, "at the end": late}
+    soak.problems += [
+        f"{name} grew from {early[name]} to {late[name]}"
+        for name in early
+        if late[name] > early[name] + slack.get(name, 0)
+    ]
+    report = {
+        "outcomes": soak.outcomes,
+        "worst overrun, ms": round(soak.worst_overrun_ms),
+        "after 500": early,
+        "at the end": late,
+    }
     print(json.dumps(report, indent=1), *soak.problems[:30], sep="\n")
     sys.exit(bool(soak.problems))
 

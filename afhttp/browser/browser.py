@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
+import os
 from collections import deque
 
 from afhttp.browser.backends import backend_of
 from afhttp.browser.connection import Params, Session
 from afhttp.browser.context import Context, disguised, let_go
-from afhttp.browser.launch import BrowserProcess
 from afhttp.browser.source import LaunchOptions, Source
 from afhttp.browser.tab import Download, Tab
 from afhttp.protocol.errors import AfhttpError
@@ -23,10 +23,15 @@ def _source_of(options: LaunchOptions) -> Source:
         from afhttp.browser.attaching import Attachment, Rental
 
         return Rental(options) if options.provider else Attachment(options)
+    if os.name == "nt":
+        hint = "Start one with --remote-debugging-port and use --cdp, or use `afhttp container install`."
+        raise AfhttpError("render_unavailable", "afhttp cannot launch a browser on Windows", hint)
     if not backend_of(options.family).is_chromium:
         from afhttp.browser.bridged import BridgedProcess
 
         return BridgedProcess(options)
+    from afhttp.browser.launch import BrowserProcess
+
     return BrowserProcess(options)
 
 

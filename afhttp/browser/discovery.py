@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from afhttp.protocol import extras
 from afhttp.protocol.errors import AfhttpError
 
 
@@ -37,7 +38,7 @@ _FAMILIES = {
 }
 _AUTO = ("chrome-headless-shell", "chromium", "chrome", "edge", "brave")
 _REMEDIES = {
-    "lightpanda": "In afhttp's folder, run: pip install '.[lightpanda]'",
+    "lightpanda": extras.remedy("lightpanda"),
     "foxbridge": "Camoufox is driven through foxbridge. Put it on the PATH, or name it with --browser-bin.",
     "camoufox": "Put camoufox on the PATH.",
 }

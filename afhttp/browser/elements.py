@@ -81,7 +81,9 @@ async def by_ref(tab: Tab, ref: str) -> Handle:
 
 
 async def by_expression(frame: Frame, expression: str, apart: bool = False) -> Params:
-    context = {"contextId": await frame.own_world()} if apart else {"contextId": frame.context_id} if frame.parent else {}
+    context = (
+        {"contextId": await frame.own_world()} if apart else {"contextId": frame.context_id} if frame.parent else {}
+    )
     reply = await frame.session.send("Runtime.evaluate", expression=expression, objectGroup=GROUP, **context)
     raise_if_thrown(reply)
     return dict(reply["result"])

@@ -110,6 +110,8 @@ def private_folder() -> Path:
 
 def remove_orphaned_folders() -> None:
     """A killed owner leaves its browser's temporary profile behind."""
+    if os.name == "nt":  # There signal 0 is no question, but an interrupt.
+        return
     for folder in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
         try:
             os.kill(int(folder.name.removeprefix(_FOLDER_PREFIX).partition("-")[0]), 0)

@@ -260,7 +260,9 @@ def _is_sound(sample: Any) -> bool:
         counted = all(
             type(seen[name]) in (int, float) for name in ("text", "prose", "shape", "figures", "media", "cost")
         )
-        listed = type(seen["signs"]) is list and type(work) is list and all(item.keys() >= {"id", "label"} for item in work)
+        listed = (
+            type(seen["signs"]) is list and type(work) is list and all(item.keys() >= {"id", "label"} for item in work)
+        )
         return counted and listed and all(type(sign) is str for sign in seen["signs"])
     except (AttributeError, KeyError, TypeError):
         return False

@@ -25,6 +25,10 @@ _NEVER_START = {
     "host",
     "container",
     "ui",
+    "mcp",
+    "doctor",
+    "skill",
+    "completion",
 }
 
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from afhttp.protocol.batches import BatchOptions, CrawlOptions
 from afhttp.protocol.commands import SESSION_COMMANDS
 from afhttp.protocol.hosting import CONTROL_COMMANDS, Control, HostOptions
-from afhttp.protocol.options import CallOptions, FetchOptions, Flag, Options, SessionOptions
+from afhttp.protocol.options import CallOptions, FetchOptions, Flag, McpOptions, Options, SessionOptions
 from afhttp.protocol.values import Name, Strings
 
 
@@ -99,6 +99,24 @@ class Container(Options):
         str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{1,62}$"), Flag("Command", "The container's name.", "NAME")
     ] = "afhttp-host"
     port: Annotated[int, Field(gt=0, lt=65_536), Flag("Command", "Its port on this machine's loopback.", "PORT")] = 9222
+
+
+class Skill(Options):
+    agent: Annotated[
+        Literal["all", "codex", "claude-code", "opencode"],
+        Flag("Command", "Whose skills.", "all|codex|claude-code|opencode"),
+    ] = "all"
+    scope: Annotated[
+        Literal["personal", "workspace"], Flag("Command", "Yours, or this folder's.", "personal|workspace")
+    ] = "personal"
+    skills_dir: Annotated[Path | None, Flag("Command", "This folder of skills instead.", "DIR")] = None
+    force: Annotated[bool, Flag("Command", "Also replace or remove a skill that was edited.")] = False
+
+
+class Completion(Options):
+    shell: Annotated[
+        Literal["bash", "zsh", "fish", "tcsh"], Flag("", "Your shell.", "bash|zsh|fish|tcsh", positional=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -196,5 +214,35 @@ COMMANDS = {
         Command("container logs", "Show the container's latest output.", Container, "locally"),
         Command("container uninstall", "Remove the container. Its profiles are kept.", Container, "locally"),
         Command("install", "Find a browser, or install one.", Options, "locally"),
+        Command(
+            "doctor",
+            "Try the browser, the daemon and the rest, and say how to mend each.",
+            Options,
+            "locally",
+            ("--output plain",),
+        ),
+        Command(
+            "mcp",
+            "Serve a model over MCP, on standard input and output.",
+            McpOptions,
+            "locally",
+            ("", "--profile work --folder ~/shared"),
+        ),
+        Command(
+            "skill install",
+            "Teach coding agents to use afhttp.",
+            Skill,
+            "locally",
+            ("", "--agent claude-code --scope workspace"),
+        ),
+        Command("skill status", "Say which agents have the skill.", Skill, "locally"),
+        Command("skill uninstall", "Remove the skill.", Skill, "locally"),
+        Command(
+            "completion",
+            "Print a shell's completion script.",
+            Completion,
+            "locally",
+            ("bash > ~/.local/share/bash-completion/completions/afhttp",),
+        ),
     )
 }

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 import os
-import signal
 import socket
 from functools import partial
 from pathlib import Path
@@ -15,12 +14,14 @@ from pydantic import BaseModel
 
 from afhttp import addresses
 from afhttp.cli import output, running
-from afhttp.cli.commands import Close, Container, CrawlFrom, FetchMany, Profiles, Report, UiTakeover
+from afhttp.cli.commands import Close, Completion, Container, CrawlFrom, FetchMany, Profiles, Report, Skill, UiTakeover
 from afhttp.cli.parser import Invocation
+from afhttp.protocol import extras
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.hosting import Control, HostOptions
-from afhttp.protocol.options import FetchOptions
+from afhttp.protocol.options import FetchOptions, McpOptions
 from afhttp.protocol.results import CloseResult, CommandResult, SessionResult
+from afhttp.server.signals import on_stop_signal
 
 
 def run(invocation: Invocation) -> list[output.Message]:
@@ -29,8 +30,7 @@ def run(invocation: Invocation) -> list[output.Message]:
         logging.getLogger("afhttp").setLevel(logging.DEBUG)
     loop = asyncio.new_event_loop()  # Not `asyncio.run`, which would wait for a thread stuck past the deadline.
     task = loop.create_task(running.answer(_work(invocation), invocation))
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        loop.add_signal_handler(number, task.cancel)
+    on_stop_signal(loop, task.cancel)
     try:
         return loop.run_until_complete(task)
     except asyncio.CancelledError:
@@ -77,6 +77,24 @@ async def _work(invocation: Invocation) -> BaseModel:
         from afhttp.cli import container
 
         return await container.run(name.split()[1], arguments, progress)
+    if isinstance(arguments, McpOptions):
+        extras.require("mcp", "`afhttp mcp`")
+        from afhttp.mcp.server import serve
+
+        await serve(arguments)
+        return CommandResult(code="mcp")
+    if isinstance(arguments, Skill):
+        from afhttp.cli import skill
+
+        return skill.run(name.split()[1], arguments, os.environ)
+    if isinstance(arguments, Completion):
+        from afhttp.cli.tree import completion_script
+
+        return CommandResult(code="completion", script=completion_script(arguments.shell))
+    if name == "doctor":
+        from afhttp.cli import doctor
+
+        return await doctor.run()
     if name == "install":
         from afhttp.browser.install import install
 

@@ -14,7 +14,7 @@ from afhttp.protocol.events import Event, error_event
 Message = dict[str, Any]
 """For the launcher: `{"stdout": text}`, `{"stderr": text}`, `{"exit": status}` or `{"local": true}`."""
 _BARE = {"snapshot": "snapshot", "read": "content", "pipeline_show": "yaml", "pipeline_graph": "mermaid"}
-_BARE |= {"container_logs": "logs"}
+_BARE |= {"container_logs": "logs", "completion": "script"}
 _TERMINAL_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 

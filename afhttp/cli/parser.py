@@ -47,6 +47,8 @@ _GROUPS = [
     "Output",
 ]
 
+_OWN_DEFAULTS = {"host": {"output_to": "stdout"}, "mcp": {"output_to": "stderr"}, "completion": {"output": "plain"}}
+
 
 class Rejection(AfhttpError):
     def __init__(self, code: str, message: str, command: str = "") -> None:
@@ -98,7 +100,9 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, True if self.nargs == 0 else values)
 
 
-def _add_flags(parser: _Parser, *models: type[Options] | None) -> None:
+def add_flags(parser: Any, *models: type[Options] | None) -> dict[str, bool]:
+    """Returns, for each spelling, whether it takes a value."""
+    takes_value: dict[str, bool] = {}
     fields = [(name, it, flag_of(it)) for model in models if model for name, it in model.model_fields.items()]
     groups: dict[str, Any] = {}
     for name, model_field, flag in sorted(fields, key=lambda entry: _GROUPS.index(entry[2].group)):
@@ -114,7 +118,8 @@ def _add_flags(parser: _Parser, *models: type[Options] | None) -> None:
         spellings = [*filter(None, [flag.short, flag_name(name, model_field)])]
         shown += " Repeatable." * flag.repeats
         group.add_argument(*spellings, dest=name, action="append" if flag.repeats else _Once, help=shown, **shape)
-        parser.takes_value |= dict.fromkeys(spellings, flag.metavar is not None)
+        takes_value |= dict.fromkeys(spellings, flag.metavar is not None)
+    return takes_value
 
 
 def _new_parser(name: str, usage: str, description: str) -> _Parser:
@@ -143,7 +148,7 @@ def command_parser(name: str) -> _Parser:
     forms = [it for it in COMMANDS.values() if it.name in (name, f"{name} --tab")]
     examples = "\n".join(f"  afhttp {it.name} {example}".rstrip() for it in forms for example in it.examples)
     parser = _new_parser(f"afhttp {name}", usage, f"{command.summary}\n\nExamples:\n{examples}")
-    _add_flags(parser, command.arguments, command.shared, Common)
+    parser.takes_value |= add_flags(parser, command.arguments, command.shared, Common)
     return parser
 
 
@@ -160,7 +165,7 @@ def top_parser() -> _Parser:
     )
     parser.add_argument("--version", action="store_true", help="Print the version.")
     parser.takes_value["--version"] = False
-    _add_flags(parser, Common)
+    parser.takes_value |= add_flags(parser, Common)
     return parser
 
 
@@ -228,9 +233,13 @@ def _interpret(argv: Sequence[str], env: Mapping[str, str], invocation: Invocati
                 invocation.text = "".join(f"afhttp {name:<21}{COMMANDS[name].summary}\n" for name in family)
                 return
             if family:
-                raise Rejection("cli_unknown_command", f"the commands of that name are: {', '.join(family)}")
+                guess = suggestion(" ".join(argv[position : position + 2]), family) * bool(argv[position + 1 :])
+                raise Rejection("cli_unknown_command", f"the commands of that name are: {', '.join(family)}{guess}")
             _attach_values(argv[:position], command_parser("open"))
-            raise Rejection("cli_unknown_command", _unknown("command", argv[position], COMMANDS))
+            raise Rejection(
+                "cli_unknown_command",
+                _unknown("command", argv[position], dict.fromkeys(name.split()[0] for name in COMMANDS)),
+            )
         if argv[position] == "upload" and any(re.match(r"--(tab|selector|file)(=|$)", word) for word in argv):
             invocation.command = COMMANDS["upload --tab"]
         end += len(invocation.command.name.removesuffix(" --tab").split())
@@ -243,8 +252,8 @@ def _interpret(argv: Sequence[str], env: Mapping[str, str], invocation: Invocati
         return
     if command is None:
         raise Rejection("cli_unknown_command", "no command was given")
-    streams = {"output_to": "stdout"} if command.name == "host" else {}
-    invocation.common = _validated(Common, _output_default(env) | streams | _take(given, Common))
+    usual = _OWN_DEFAULTS.get(command.name, {})
+    invocation.common = _validated(Common, _output_default(env) | usual | _take(given, Common))
     slots, last_repeats = _positionals(command.arguments)
     if len(positionals) > len(slots) and not last_repeats:
         raise Rejection("cli_unexpected_positional", f"{command.name} takes {len(slots)} positional argument(s)")

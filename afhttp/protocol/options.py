@@ -247,6 +247,17 @@ class SessionOptions(CallOptions):
     ] = 40_000
 
 
+class McpOptions(CallOptions):
+    folders: Annotated[
+        values.Strings,
+        Flag("Command", "A folder whose files a model may upload, or run as pipelines.", "DIR", repeats=True),
+    ] = repeated("folder", "folders")
+    allow_private_addresses: Annotated[
+        bool, Flag("Command", "Also reach private networks. Link-local stays refused.")
+    ] = False
+    max_output: Annotated[int, Field(ge=100), Flag("Call", "Cut each reply here.", "CHARS")] = 20_000
+
+
 class PageOptions(CallOptions):
     """The options of a fetch, less its URL."""
 

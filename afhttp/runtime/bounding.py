@@ -21,3 +21,15 @@ async def bounded(run: Run, name: str, value: Any, limit: int, whole: str | None
     else:
         part = text[: limit if (cut := text.rfind("\n", 0, limit)) < limit // 2 else cut]
     return {name: part, "truncated": True, "total_chars": len(whole or text), f"{name}_file": path}
+
+
+def end_of_part(text: str, start: int, limit: int) -> int:
+    """Where to cut a part of at most `limit` characters: after a line, unless that wastes half of it."""
+    end = start + limit
+    return (
+        len(text)
+        if end >= len(text)
+        else cut + 1
+        if (cut := text.rfind("\n", start, end)) > start + limit // 2
+        else end
+    )

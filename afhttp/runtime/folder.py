@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from afhttp.addresses import user_id
 from afhttp.protocol.errors import AfhttpError
 
 KEEP_S = 7 * 86_400
@@ -36,11 +37,11 @@ def safe_name(name: str) -> str:
 
 def default_root(env: Mapping[str, str]) -> Path:
     """The temp directory is shared, so someone else may have put a folder or a link where ours should be."""
-    root = Path(env.get("TMPDIR") or "/tmp", f"afhttp-out-{os.getuid()}").absolute()
+    root = Path(env.get("TMPDIR") or env.get("TEMP") or "/tmp", f"afhttp-out-{user_id()}").absolute()
     with contextlib.suppress(FileExistsError):
         root.mkdir(0o700, parents=True)
     status = root.lstat()
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid():
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != user_id():
         raise AfhttpError("io_error", f"{root} is a link, or belongs to someone else", "Remove it, or give --out.")
     if status.st_mode & 0o077:
         root.chmod(0o700)

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 
+from afhttp.addresses import user_id
 from afhttp.browser.backends import backend_of
 from afhttp.browser.discovery import family_of, find_browser
 from afhttp.browser.source import LaunchOptions
@@ -70,7 +71,7 @@ def launch_options(options: CallOptions, proxies: Proxies, authorities: str, cal
     return LaunchOptions(
         binary,
         (*(_fences(options, proxies) if backend.is_chromium else ()), *options.browser_args),
-        sandbox=os.geteuid() != 0 and env.get("AFHTTP_NO_SANDBOX") != "1",
+        sandbox=user_id() != 0 and env.get("AFHTTP_NO_SANDBOX") != "1",
         headed=options.headed,
         authorities=authorities,
         env=tuple(own_env.items()),

@@ -6,7 +6,6 @@ import gc
 import importlib
 import os
 import pickle
-import resource
 import sys
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
@@ -61,7 +60,7 @@ class Workers:
         pipe = asyncio.subprocess.PIPE
         command = (sys.executable, "-P", "-m", __name__)
         return await asyncio.create_subprocess_exec(
-            *command, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL, limit=1 << 24, process_group=0
+            *command, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL, limit=1 << 24, start_new_session=True
         )
 
     def _retire(self, worker: asyncio.subprocess.Process) -> None:
@@ -79,7 +78,9 @@ class Workers:
 
 
 def _serve() -> None:
-    with contextlib.suppress(ValueError, OSError):  # The limit is lower already.
+    with contextlib.suppress(ImportError, ValueError, OSError):  # Windows has no such limit, or it is lower already.
+        import resource
+
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     importlib.import_module("afhttp.content.reading")
     gc.disable()  # A job makes millions of objects and next to no cycles; collecting meanwhile is worse than linear.

@@ -10,7 +10,7 @@ from afhttp.engine.stage import Stage
 from afhttp.protocol.batches import BatchOptions, CrawlOptions
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.hosting import CONTROL_COMMANDS, Control
+from afhttp.protocol.hosting import CONTROL_COMMANDS, Control, Panel
 from afhttp.protocol.options import FetchOptions, SessionOptions
 from afhttp.protocol.results import CommandResult, FetchResult
 from afhttp.sdk.commanding import run_command, split_options
@@ -101,6 +101,12 @@ class AsyncSession(Commands[Coroutine[Any, Any, CommandResult]]):
         shared = {name: value for name, value in self._options.items() if name in FetchOptions.model_fields}
         parsed = FetchOptions.parse({**self._defaults, **shared, **options, "url": url})
         return await self._core.fetch(parsed, Caller(), None if self._link else self._core.session(self._key))
+
+    async def panel(self, **options: Any) -> CommandResult:
+        """A URL at which a person can use the session's tabs."""
+        if self._link:
+            return await control(self._core, "panel", Panel.parse(options | {"session": self._key}), Caller())
+        return await control(self._core, "panel", Panel.parse(options), Caller(), self._core.session(self._key))
 
     async def close(self) -> None:
         if self._link:

@@ -138,6 +138,10 @@ class Session(Commands[CommandResult]):
         """Fetch with the session's cookies. Its tabs stay where they are."""
         return self._wait(self._session.fetch(url, **options))
 
+    def panel(self, **options: Any) -> CommandResult:
+        """A URL at which a person can use the session's tabs."""
+        return self._wait(self._session.panel(**options))
+
     def close(self) -> None:
         self._wait(self._session.close())
 

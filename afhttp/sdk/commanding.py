@@ -20,6 +20,7 @@ from afhttp.protocol.targets import Locator
 from afhttp.protocol.urls import BLANK
 from afhttp.runtime import outbound
 from afhttp.runtime.acting import unresponsive
+from afhttp.runtime.bounding import end_of_part
 from afhttp.runtime.identities import OwnedByDaemon
 from afhttp.runtime.run import Run
 from afhttp.sdk.core import OWNER_ROUNDS, Core, classified, deadline_for, stubborn_owner
@@ -270,9 +271,8 @@ class _Command:
 def _page_of(content: str, file: Path, arguments: commands.Read, limit: int) -> dict[str, Any]:
     if arguments.outline:
         content = "\n".join(f"{match[2]} [offset={match.start()}]" for match in _HEADING.finditer(content) if match[2])
-    start, end = arguments.offset, arguments.offset + limit
+    start, end = arguments.offset, end_of_part(content, arguments.offset, limit)
     if end >= len(content):
         return {"content": content[start:]}
-    end = cut + 1 if (cut := content.rfind("\n", start, end)) > start + limit // 2 else end
     more = {"truncated": True, "next_offset": end, "total_chars": len(content), "content_file": file}
     return {"content": content[start:end], **more}

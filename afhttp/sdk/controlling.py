@@ -139,7 +139,7 @@ class _Controller:
             context, tab_id = await self._find([*tabs][-1])
         else:
             raise AfhttpError("no_page", "this session has no page to show")
-        if not (self.core.home or host_line(context)):
+        if not (self.core.home or self.session or host_line(context)):
             hint = "Run it through the daemon, without --no-daemon."
             raise AfhttpError("backend_unsupported", "a panel needs a host or a daemon to serve it", hint)
         fields = await self.core.handover.mint(context, tab_id, arguments.ttl_s)

@@ -12,7 +12,7 @@ from afhttp.protocol.results import CommandResult, FetchResult, FetchWarning
 from afhttp.runtime.run import Run
 from afhttp.sdk.planning import Job
 
-RECORD = "result.json"
+RECORD = ".result.json"
 _NOT_VIEWS = {"body", "network", "console"}
 
 
@@ -82,7 +82,7 @@ def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:
 
 
 def keep_record(run: Run, outcome: FetchResult | AfhttpError) -> None:
-    """`result.json`, for `afhttp report`: the event, and when each stage began."""
+    """For `afhttp report`: the event, and when each stage began."""
     event = result_event(outcome) if isinstance(outcome, FetchResult) else error_event(outcome)
     starts = [round((stage.started - run.deadline.started) * 1000) for stage in run.trace.stages]
     record = event | {"schema_version": 1, "request_url": run.outbound.shown_url, "stage_starts_ms": starts}

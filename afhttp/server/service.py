@@ -2,11 +2,11 @@
 
 import asyncio
 import contextlib
-import signal
 from abc import ABC, abstractmethod
 
 from afhttp.browser.source import remove_orphaned_folders
 from afhttp.sdk.core import Core
+from afhttp.server.signals import on_stop_signal
 
 
 class Service(ABC):
@@ -15,10 +15,7 @@ class Service(ABC):
         self.stopping = asyncio.Event()
 
     async def run(self) -> None:
-        loop = asyncio.get_running_loop()
-        for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-            with contextlib.suppress(NotImplementedError):  # On Windows, `close` is the only way.
-                loop.add_signal_handler(number, self.abort)
+        on_stop_signal(asyncio.get_running_loop(), self.abort)
         remove_orphaned_folders()
         async with contextlib.AsyncExitStack() as stack:
             stack.push_async_callback(self.core.close)

@@ -14,7 +14,9 @@ def way(request, fresh_cli):
         if name == "session":
             reply = fresh_cli("open", url, *flags, env=env)
         elif name == "batch":
-            reply = fresh_cli("fetch-many", "-", "--render", "always", "--retry", "0", *flags, stdin=url.encode(), env=env)
+            reply = fresh_cli(
+                "fetch-many", "-", "--render", "always", "--retry", "0", *flags, stdin=url.encode(), env=env
+            )
             return reply, reply.events[0]["progress"].get("error")
         elif name == "host":
             with Host() as host:

@@ -34,7 +34,9 @@ def test_every_way_in_says_so(way, fresh_cli, server):
 def test_a_home_that_cannot_be_written_stops_neither_path(tmp_path, server, render):
     cli = Cli(tmp_path)
     cli.env = {name: value for name, value in cli.env.items() if name not in ("AFHTTP_SOCKET_DIR", "XDG_DATA_HOME")}
-    assert cli("fetch", server.add("/", PAGE), "--render", render, env={"HOME": "/proc/nobody"}).result["title"] == "Plain"
+    assert (
+        cli("fetch", server.add("/", PAGE), "--render", render, env={"HOME": "/proc/nobody"}).result["title"] == "Plain"
+    )
 
 
 def test_a_proxy_and_a_private_authority_hold_on_every_way(way, tls_server, proxy, authority, tmp_path):
@@ -76,12 +78,19 @@ def test_allowed_domains_also_stop_a_bare_connection(client, server):
         page = f"{PAGE}<link rel=preconnect href=http://localhost:{listener.getsockname()[1]}>"
         client.fetch(server.add("/", page), wait="ms:300", allowed_domains="127.0.0.1")
         listener.setblocking(False)
-        pytest.raises(BlockingIOError, listener.accept)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
 
 
 @pytest.mark.parametrize(
     ("first", "later", "allowed"),
-    [("93.184.216.34", "127.0.0.1", False), ("93.184.216.34", "[::ffff:10.0.0.1]", False), ("10.0.0.1", "169.254.169.254", False), ("10.0.0.1", "10.0.0.2", True), ("10.0.0.1", "93.184.216.34", True)],
+    [
+        ("93.184.216.34", "127.0.0.1", False),
+        ("93.184.216.34", "[::ffff:10.0.0.1]", False),
+        ("10.0.0.1", "169.254.169.254", False),
+        ("10.0.0.1", "10.0.0.2", True),
+        ("10.0.0.1", "93.184.216.34", True),
+    ],
 )
 def test_a_name_that_changes_its_address_leads_no_further_in(first, later, allowed):
     policy = Policy("http://shop.example/", {}, (), None, False)
@@ -94,10 +103,22 @@ def test_a_name_that_changes_its_address_leads_no_further_in(first, later, allow
 
 @pytest.mark.parametrize(
     ("address", "by_link_local", "by_private"),
-    [("127.0.0.1", False, False), ("93.184.216.34", False, False), ("192.168.1.1", False, True), ("0.0.0.0", False, True), ("fd00::1", False, True), ("169.254.169.254", True, True), ("64:ff9b::a9fe:a9fe", True, True), ("fe80::1", True, True)],
+    [
+        ("127.0.0.1", False, False),
+        ("93.184.216.34", False, False),
+        ("192.168.1.1", False, True),
+        ("0.0.0.0", False, True),
+        ("fd00::1", False, True),
+        ("169.254.169.254", True, True),
+        ("64:ff9b::a9fe:a9fe", True, True),
+        ("fe80::1", True, True),
+    ],
 )
 def test_addresses_that_the_operator_refuses(address, by_link_local, by_private):
-    assert [is_refused(ipaddress.ip_address(address), rule) for rule in ("link-local", "private")] == [by_link_local, by_private]
+    assert [is_refused(ipaddress.ip_address(address), rule) for rule in ("link-local", "private")] == [
+        by_link_local,
+        by_private,
+    ]
 
 
 def test_refused_addresses_spare_loopback(client, server, render):

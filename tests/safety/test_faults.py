@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.harness import PAGE, codes, eventually, is_gone
+from tests.harness import PAGE, codes, eventually
 
 LATE = "<title>Late</title><main id=app>Loading…</main><button id=b onclick=\"this.textContent = 'Done'\">Go</button><script>setTimeout(() => app.textContent = 'The real content, which came a moment later.', 150)</script>"
 TIMEOUT_MS = 4000
@@ -24,19 +24,37 @@ def renderers(daemon):
 
 @pytest.mark.parametrize("victim", ["renderer", "browser", "daemon", "client"])
 def test_a_kill_at_each_stage_ends_the_call_and_costs_no_login(victim, fresh_cli, server):
-    cli, me = fresh_cli, server.add("/me", lambda visit: visit.send(f"<p>This visitor's cookies are {visit.headers['Cookie']}, just now."))
-    cli("fetch", server.add("/in", PAGE + "<script>document.cookie = 'who=ann'</script>"), "--render", "always", "--profile", "p")
+    cli, me = (
+        fresh_cli,
+        server.add(
+            "/me", lambda visit: visit.send(f"<p>This visitor's cookies are {visit.headers['Cookie']}, just now.")
+        ),
+    )
+    cli(
+        "fetch",
+        server.add("/in", PAGE + "<script>document.cookie = 'who=ann'</script>"),
+        "--render",
+        "always",
+        "--profile",
+        "p",
+    )
     reached = threading.Event()
     trap = server.add("/trap", lambda visit: (reached.set(), visit.hang()))
     stages = {
         "navigate": [trap],
         "wait_readiness": [server.add("/waits", "<main id=app></main><script>fetch('/trap')</script>")],
         "evaluate_after_wait": [server.add("/", PAGE), "--evaluate-after-wait", "await fetch('/trap')"],
-        "capture": [server.add("/long", "<p>A line of a long page.</p>" * 30_000), "--evaluate-after-wait", "navigator.sendBeacon('/trap')"],
+        "capture": [
+            server.add("/long", "<p>A line of a long page.</p>" * 30_000),
+            "--evaluate-after-wait",
+            "navigator.sendBeacon('/trap')",
+        ],
     }
     for stage, arguments in stages.items():
         reached.clear()
-        client = cli.start("fetch", *arguments, "--render", "always", "--profile", "p", "--out", stage, "--timeout-ms", 20_000)
+        client = cli.start(
+            "fetch", *arguments, "--render", "always", "--profile", "p", "--out", stage, "--timeout-ms", 20_000
+        )
         assert reached.wait(20), stage
         session = cli("session").result
         daemon = psutil.Process(session["pid"])
@@ -66,8 +84,13 @@ def test_a_full_disk_is_an_io_error_and_leaves_no_torn_file(fresh_cli, server):
     daemon.rlimit(psutil.RLIMIT_FSIZE, (3000, usual[1]))
     for size in (1000, 100_000):
         assert cli("fetch", server.add("/", PAGE * size), "--out", "full").error["code"] == "io_error"
-    assert cli("fetch", server.add("/", PAGE, headers={"Set-Cookie": "big=" + "x" * 4000}), "--cookie-jar", jar).error["code"] == "io_error"
-    assert jar.read_bytes() == stored and {file.name for file in (cli.folder / "full").glob("*/*")} <= {"result.json"}
+    assert (
+        cli("fetch", server.add("/", PAGE, headers={"Set-Cookie": "big=" + "x" * 4000}), "--cookie-jar", jar).error[
+            "code"
+        ]
+        == "io_error"
+    )
+    assert jar.read_bytes() == stored and {file.name for file in (cli.folder / "full").glob("*/*")} <= {".result.json"}
     daemon.rlimit(psutil.RLIMIT_FSIZE, usual)
     assert cli("fetch", server.origin, "--cookie-jar", jar).result["title"] == "Plain"
 
@@ -88,11 +111,22 @@ def test_a_hostile_page_ends_in_time_and_harms_no_other_caller(script, cli, serv
     plain = server.add("/popup", PAGE)
     cli("fetch", plain, "--render", "always")
     started = time.monotonic()
-    hostile = cli.start("fetch", server.add("/", f"{PAGE}<script>setTimeout(() => {{ {script} }}, 20)</script>"), "--render", "always", "--timeout-ms", TIMEOUT_MS)
+    hostile = cli.start(
+        "fetch",
+        server.add("/", f"{PAGE}<script>setTimeout(() => {{ {script} }}, 20)</script>"),
+        "--render",
+        "always",
+        "--timeout-ms",
+        TIMEOUT_MS,
+    )
     assert cli("fetch", plain, "--render", "always").result["title"] == "Plain"
     reply = cli.finish(hostile)
     trace = reply.events[-1]["trace"] or reply.result["trace"]
-    assert reply.error["code"] in ("tab_crashed", "navigation_timeout") if reply.status else reply.result["title"] == "Plain"
+    assert (
+        reply.error["code"] in ("tab_crashed", "navigation_timeout")
+        if reply.status
+        else reply.result["title"] == "Plain"
+    )
     assert trace["duration_ms"] < TIMEOUT_MS + 2000 and time.monotonic() - started < 30
     daemon = psutil.Process(cli("session").result["pid"])
     eventually(lambda: len(renderers(daemon)) <= 4)
@@ -113,7 +147,12 @@ def test_a_hostile_page_ends_in_time_and_harms_no_other_caller(script, cli, serv
 def test_a_page_that_overrides_built_ins_is_still_read_and_worked(script, client, session, server):
     url = server.add("/", f"{LATE}<script>{script}</script>")
     result = client.fetch(url, timeout_ms=15_000)
-    assert "The real content" in result.content and result.screenshot_file and result.observation_file and not codes(result)
+    assert (
+        "The real content" in result.content
+        and result.screenshot_file
+        and result.observation_file
+        and not codes(result)
+    )
     session.open(url)
     session.click("#b")
     assert 'button "Done"' in session.snapshot().snapshot

@@ -19,7 +19,14 @@ CAP_BYTES = 1 << 30
 def capped(cli, *arguments):
     """With a gigabyte of memory."""
     command = [AFHTTP, "fetch", *arguments, "--no-daemon", "--render", "none", "--out", cli.folder]
-    done = subprocess.run(command, env=cli.env, capture_output=True, text=True, timeout=60, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES)))
+    done = subprocess.run(
+        command,
+        env=cli.env,
+        capture_output=True,
+        text=True,
+        timeout=60,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES)),
+    )
     return Reply(done.returncode, done.stdout, done.stderr)
 
 
@@ -39,7 +46,10 @@ def test_a_document_that_cannot_be_converted_says_so(fresh_cli, server, markup):
 
 
 def test_deep_nesting_and_a_long_base_lose_no_text(fresh_cli, server):
-    for markup in ("<div>" * 100_000 + "The end", f"<base href=/{'a' * 500_000}/>" + "<a href=x>Link</a>" * 3000 + "The end"):
+    for markup in (
+        "<div>" * 100_000 + "The end",
+        f"<base href=/{'a' * 500_000}/>" + "<a href=x>Link</a>" * 3000 + "The end",
+    ):
         assert "The end" in Path(capped(fresh_cli, server.add("/", markup)).result["content_file"]).read_text()
 
 
@@ -60,8 +70,15 @@ def test_a_full_queue_refuses_at_once(fresh_cli, server):
     fresh_cli("fetch", "about:blank")
     socks = [fresh_cli.connect() for _ in range(MAX_RUNS)]
     for sock in socks:
-        sock.sendall(json.dumps({"command": "fetch", "options": {"url": url, "want": "body", "out": str(fresh_cli.folder)}}).encode() + b"\n")
-    assert eventually(lambda: (reply := fresh_cli("fetch", "about:blank")).status and reply.error)["code"] == "queue_full"
+        sock.sendall(
+            json.dumps(
+                {"command": "fetch", "options": {"url": url, "want": "body", "out": str(fresh_cli.folder)}}
+            ).encode()
+            + b"\n"
+        )
+    assert (
+        eventually(lambda: (reply := fresh_cli("fetch", "about:blank")).status and reply.error)["code"] == "queue_full"
+    )
     release.set()
     for sock in socks:
         with sock, sock.makefile() as lines:

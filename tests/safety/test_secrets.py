@@ -24,8 +24,12 @@ new WebSocket(location.origin.replace('http', 'ws') + '/socket?token=' + token);
 
 def plant(server):
     cookie = {"Set-Cookie": "sid=MARKcookie12345; HttpOnly"}
-    server.add("/start", lambda visit: visit.redirect("/page?access_token=MARKredirect1234&sort=PLAINsort", headers=cookie))
-    server.add("/api", {"access_token": "MARKreply123456", "user": {"refresh_token": "MARKnested12345", "name": "PLAINname"}})
+    server.add(
+        "/start", lambda visit: visit.redirect("/page?access_token=MARKredirect1234&sort=PLAINsort", headers=cookie)
+    )
+    server.add(
+        "/api", {"access_token": "MARKreply123456", "user": {"refresh_token": "MARKnested12345", "name": "PLAINname"}}
+    )
     form = "<form action=/in><input name=user><input id=pw name=pin type=password><button>Go</button></form><a href=#top>Top</a><img src=/referred>"
     server.add("/page", f"{PAGE}{form}<script>{SCRIPT}</script>")
     server.add("/in", PAGE)
@@ -34,10 +38,17 @@ def plant(server):
 
 def leaks(*replies, folders):
     texts = {f"reply {number}": reply.stdout + reply.stderr for number, reply in enumerate(replies)}
-    files = [file for folder in folders for file in folder.rglob("*") if file.is_file() and "afhttp-browser-" not in str(file)]
+    files = [
+        file
+        for folder in folders
+        for file in folder.rglob("*")
+        if file.is_file() and "afhttp-browser-" not in str(file)
+    ]
     texts |= {str(file): file.read_text(errors="replace") for file in files if not ANSWERS.fullmatch(file.name)}
     basic = base64.b64encode(b"ann:MARKuserinfo123").decode()
-    return {where: found for where, text in texts.items() if (found := re.findall(rf".{{0,40}}(?:MARK\w*|{basic})", text))}
+    return {
+        where: found for where, text in texts.items() if (found := re.findall(rf".{{0,40}}(?:MARK\w*|{basic})", text))
+    }
 
 
 def command_lines():
@@ -51,23 +62,69 @@ def command_lines():
 def test_no_secret_is_written_by_a_fetch_a_batch_or_their_reports(fresh_cli, server, proxy):
     url, cli, proxy.login = plant(server), fresh_cli, "ann:MARKproxy123456"
     env = {"AFHTTP_DEBUG": "1", "KEY": "MARKenv12345678", "HTTP_PROXY": proxy.origin.replace("//", f"//{proxy.login}@")}
-    flags = ["--header", "X-Api-Key:MARKheader12345", "--header-secret", "X-Odd:env:KEY", "--cookie", "c=MARKgiven123456", "--header", "X-Trace:PLAINtrace"]
+    flags = [
+        "--header",
+        "X-Api-Key:MARKheader12345",
+        "--header-secret",
+        "X-Odd:env:KEY",
+        "--cookie",
+        "c=MARKgiven123456",
+        "--header",
+        "X-Trace:PLAINtrace",
+    ]
     replies = [cli("fetch", url, "--render", render, *flags, "--out", "one", env=env) for render in ("none", "always")]
-    replies += [cli("fetch", url, "--pipeline", name, *flags, "--out", "one", env=env) for name in ("debug", "archive", "api-discovery")]
+    replies += [
+        cli("fetch", url, "--pipeline", name, *flags, "--out", "one", env=env)
+        for name in ("debug", "archive", "api-discovery")
+    ]
     assert all(reply.result["status"] == 200 for reply in replies) and "MARK" not in command_lines()
-    replies += [cli("fetch", url, *more, "--out", "one", env=env) for more in (["--expect", "#no"], ["--allowed-domains", "x.example"], ["--wait", "x"])]
-    replies += [cli("fetch-many", "-", "--want", "content,network,console", *flags, "--out", "many", stdin=f"{url}\n{url.replace('http', 'ftp')}".encode(), env=env)]
+    replies += [
+        cli("fetch", url, *more, "--out", "one", env=env)
+        for more in (["--expect", "#no"], ["--allowed-domains", "x.example"], ["--wait", "x"])
+    ]
+    replies += [
+        cli(
+            "fetch-many",
+            "-",
+            "--want",
+            "content,network,console",
+            *flags,
+            "--out",
+            "many",
+            stdin=f"{url}\n{url.replace('http', 'ftp')}".encode(),
+            env=env,
+        )
+    ]
     replies += [cli("report", "one"), cli("report", "many")]
     assert leaks(*replies, folders=[cli.folder]) == {}
-    written = "".join(file.read_text(errors="replace") for file in Path(replies[1].result["network_file"]).parent.rglob("*.json"))
+    written = "".join(
+        file.read_text(errors="replace") for file in Path(replies[1].result["network_file"]).parent.rglob("*.json")
+    )
     assert all(value in written for value in ("PLAINpage", "PLAINsort", "PLAINname", "PLAINtrace"))
 
 
 def test_no_secret_is_written_by_a_session_on_a_host(fresh_cli, server):
     with Host("--recent-requests-cap", "50", token="MARKhosttoken123") as host:
         env = {"AFHTTP_DEBUG": "1", "AFHTTP_ENDPOINT_URL": host.endpoint, "AFHTTP_TOKEN_SECRET": host.token}
-        steps = [["open", plant(server)], ["type", "#pw", "MARKtyped123456"], ["snapshot", "-u"], ["console"], ["errors"], ["capture"], ["click", "button"]]
-        steps += [["network", "requests"], ["network", "har"], ["console"], ["tab"], ["tabs", "list"], ["health"], ["session", "export", "task.yaml"], ["session"]]
+        steps = [
+            ["open", plant(server)],
+            ["type", "#pw", "MARKtyped123456"],
+            ["snapshot", "-u"],
+            ["console"],
+            ["errors"],
+            ["capture"],
+            ["click", "button"],
+        ]
+        steps += [
+            ["network", "requests"],
+            ["network", "har"],
+            ["console"],
+            ["tab"],
+            ["tabs", "list"],
+            ["health"],
+            ["session", "export", "task.yaml"],
+            ["session"],
+        ]
         replies = [fresh_cli(*step, env=env) for step in steps]
         assert [reply.status for reply in replies] == [0] * len(steps) and "MARK" not in command_lines()
         assert leaks(*replies, folders=[fresh_cli.folder, host.cli.folder]) == {}

@@ -32,7 +32,7 @@ def test_what_each_path_writes_by_default_and_only_for_its_owner(client, server)
 def test_only_what_is_wanted_is_written_and_what_cannot_be_is_explained(client, server):
     url = server.add("/", PAGE)
     result = client.fetch(url, want="screenshot")
-    assert [path.name for path in result.screenshot_file.parent.iterdir()] == ["page.png"]
+    assert sorted(path.name for path in result.screenshot_file.parent.iterdir()) == [".result.json", "page.png"]
     result = client.fetch(url, want="text,screenshot", render="none")
     assert (files_of(result), [(w.artifact, w.code) for w in result.warnings]) == (
         {"text"},

@@ -12,6 +12,7 @@ from typing import Any
 import orjson
 
 from afhttp import addresses
+from afhttp.protocol import extras
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.events import error_event, error_of, result_event
@@ -113,11 +114,9 @@ class ClusterFetcher:
 
     @classmethod
     async def connect(cls, address: str, options: FetchOptions, caller: Caller, isolate: bool) -> "ClusterFetcher":
-        try:
-            from distributed import Client
-        except ImportError:
-            hint = "In afhttp's folder, run: pip install '.[cluster]'"
-            raise AfhttpError("backend_unsupported", "--scheduler needs Dask", hint) from None
+        extras.require("cluster", "--scheduler")
+        from distributed import Client
+
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Standard error carries events.
         references = [reference for _, reference in (*options.secret_headers, *options.secret_inputs)]
         names = [reference[5:] for reference in references if reference.startswith("file:")]

@@ -1,0 +1,68 @@
+"""What a model reads: bounded, with a way to the rest, and with every word of a page's marked as such."""
+
+import io
+import itertools
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.results import FetchWarning
+from afhttp.runtime.bounding import end_of_part
+
+MAX_SIDE_PX = 1568
+MAX_IMAGE_BYTES = 750_000
+"""A megabyte in base64."""
+_MAX_KEPT_CHARS = 20_000_000
+
+
+def untrusted(text: str) -> str:
+    """A page cannot guess the tag, so it cannot close it."""
+    tag = f"untrusted-{os.urandom(3).hex()}"
+    return f"<{tag}>\n{text.strip(chr(10))}\n</{tag}>"
+
+
+def warning_lines(warnings: Iterable[FetchWarning]) -> list[str]:
+    return [f"warning {it.code}: {it.detail[:300]}" for it in itertools.islice(warnings, 5)]
+
+
+class Pager:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._kept: dict[str, str] = {}
+        self._numbers = itertools.count(1)
+
+    def first(self, text: str) -> str:
+        if len(text) <= self._limit:
+            return untrusted(text)
+        while self._kept and sum(map(len, self._kept.values())) + len(text) > _MAX_KEPT_CHARS:
+            del self._kept[next(iter(self._kept))]
+        self._kept[key := str(next(self._numbers))] = text
+        return self.more(f"{key}:0")
+
+    def more(self, cursor: str) -> str:
+        key, _, offset = cursor.partition(":")
+        if key not in self._kept or not (offset.isdecimal() and len(offset) < 12):
+            raise AfhttpError("invalid_argument", "that cursor is unknown, or too old", "Make the call again.")
+        text, start = self._kept[key], int(offset)
+        end = end_of_part(text, start, self._limit)
+        rest = f'\nCut at {end} of {len(text)} characters. For the rest call read with more="{key}:{end}".'
+        return untrusted(text[start:end]) + rest * (end < len(text))
+
+
+def picture(path: Path, part: int) -> tuple[bytes, str, int]:
+    """One part at a size that models take, its type, and the number of parts. Squeezing a tall page would blur it."""
+    from PIL import Image
+
+    with Image.open(path) as whole:
+        step = max(MAX_SIDE_PX, whole.width)
+        parts = -(-whole.height // step)
+        if part > parts:
+            raise AfhttpError("invalid_argument", f"the picture has {parts} part(s)")
+        piece = whole.crop((0, (part - 1) * step, whole.width, min(part * step, whole.height))).convert("RGB")
+    piece.thumbnail((MAX_SIDE_PX, MAX_SIDE_PX))
+    for kind, quality in (("png", 0), ("jpeg", 80), ("jpeg", 40), ("jpeg", 10)):
+        piece.save(encoded := io.BytesIO(), kind, quality=quality, compress_level=3)
+        if encoded.tell() <= MAX_IMAGE_BYTES:
+            break
+    return encoded.getvalue(), f"image/{kind}", parts
