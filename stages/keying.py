@@ -33,12 +33,13 @@ async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Acco
         raise AfhttpError("element_unsuitable", f"{about['self']} is no text field")
     about["secret"] |= is_secret_name(about.get("secretName") or "")
     run.entered_secret = about["secret"] or bool(options.text_secret)
-    if about["secret"]:
-        run.redactor.learn(text, minimum=4)
     await replace(aim, handle=field).point()
     if (about := await field.call("kind"))["readOnly"]:
         raise AfhttpError("element_disabled", f"{about['self']} is read-only")
     before = await field.call("value")
+    if run.entered_secret:
+        for password in (text, f"{before}{text}"):
+            run.redactor.learn_password(password)
 
     async def enter() -> None:
         had_focus = await _focus(field, "all" if replacing else "end")

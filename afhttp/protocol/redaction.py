@@ -36,6 +36,7 @@ _VALUE = re.compile(r""""(?:[^"\\\n]|\\.){1,4096}"|'[^'\n]{1,4096}'|(?:Bearer |B
 _BEARER = re.compile(r"(Bearer )[\w.~+/=-]{12,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
 _MIN_LEARNED = 8  # A shorter value, such as the cookie `lang=en`, would match ordinary text.
 _MAX_LEARNED = 500
+_MIN_PASSWORD = 4
 
 
 @lru_cache(maxsize=4096)
@@ -64,6 +65,7 @@ class Redactor:
     def __init__(self) -> None:
         self._declared: set[str] = set()
         self._known: set[str] = set()
+        self._passwords: set[str] = set()
 
     def declare(self, value: str) -> None:
         """Note a value that the caller marked as secret. It is masked even in the page's own content."""
@@ -79,6 +81,18 @@ class Redactor:
             and (len(self._known) < _MAX_LEARNED or minimum < _MIN_LEARNED)
         ):
             self._known |= _spellings(value)
+
+    def learn_password(self, value: str) -> None:
+        """A page that logs a field as it is typed logs each start of it too."""
+        self.learn(value, minimum=_MIN_PASSWORD)
+        if _MIN_PASSWORD < len(value) < 200 and len(self._passwords) < _MAX_LEARNED:
+            self._passwords.add(value)
+
+    def _mask_starts(self, text: str) -> str:
+        for password in (it for it in self._passwords if it[:_MIN_PASSWORD] in text):
+            starts = "|".join(re.escape(password[:end]) for end in range(len(password), _MIN_PASSWORD - 1, -1))
+            text = re.sub(rf"(?<![\w/])(?:{starts})(?!\w)", MASK, text)
+        return text
 
     def learn_header(self, name: str, value: str) -> None:
         if name.lower() in ("cookie", "set-cookie"):
@@ -101,7 +115,7 @@ class Redactor:
     def url(self, url: str) -> str:
         """Also right for a URL-encoded form."""
         url = _USERINFO.sub(f"://{MASK}@", url)
-        return _mask(_PARAMETER.sub(self._parameter, f"&{url}")[1:], self._known)
+        return _mask(self._mask_starts(_PARAMETER.sub(self._parameter, f"&{url}")[1:]), self._known)
 
     def _parameter(self, match: re.Match[str]) -> str:
         name, value = match.groups()

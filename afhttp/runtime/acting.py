@@ -21,7 +21,7 @@ def unresponsive() -> AfhttpError:
     return AfhttpError("page_unresponsive", "a script is keeping the page's main thread busy")
 
 
-async def act(run: Run, page: Waiter, action: Awaitable[Account | None]) -> Account:
+async def act(run: Run, page: Waiter, action: Awaitable[Account | None], follows_popup: bool = True) -> Account:
     tab, started = page.tab, time.monotonic()
     commits, url, downloads = tab.frames.commits, tab.frames.main.url, len(tab.downloads)
     tab.popups, tab.popups_expected = [], 0
@@ -32,7 +32,7 @@ async def act(run: Run, page: Waiter, action: Awaitable[Account | None]) -> Acco
         account.update(await action or {})
         run.awaiting("the page to settle")
         await _settle(run, page)
-        if popup := await _popup(run, tab):
+        if follows_popup and (popup := await _popup(run, tab)):
             account["opened_tab"] = run.tabs.name_of(popup.tab)
             run.tabs.activate(popup)
             await popup.tab.dialogs.unless_opened(_settle(run, popup))

@@ -32,7 +32,7 @@ async def arrive(run: Run, page: Waiter, moving: Awaitable[None]) -> Account:
     tab = page.tab
     if tab.frames.commits and tab.frames.main.leaving_since is None and not await tab.responds():
         tab.session.post("Runtime.terminateExecution")
-    account = await act(run, page, moving)
+    account = await act(run, page, moving, follows_popup=False)
     account.pop("navigated", None)
     account |= await whereabouts(run, tab)
     if "dialog" not in account and tab.shows_html and (not page.verdict or page.verdict.text <= MAX_WALL_CHARS):

@@ -35,7 +35,7 @@ async def console_events(run: Run, tab: Tab) -> list[ConsoleEvent]:
     if tab.console.events:
         learn_secrets(tab.network.exchanges, redactor)
         for password in await captures.passwords(tab):
-            redactor.learn(password, minimum=4)
+            redactor.learn_password(password)
     return [
         ConsoleEvent(
             **event._asdict()

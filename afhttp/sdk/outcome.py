@@ -53,7 +53,7 @@ def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:
         acted = all(node in execution.settled for node in job.plan.nodes if node.stage.is_action)
         if views.isdisjoint(files) or not acted:
             raise _failure(run, AfhttpError("navigation_timeout", _timeout_message(run, late)), late, warnings)
-    elif job.insisted and not files and job.options.render != "none" and "download_file" not in run.fields:
+    elif job.insisted and not files and "download_file" not in run.fields:
         broken = [w for w in warnings if w.code == "artifact_capture_failed" and w.artifact in job.insisted]
         if broken:
             raise _failure(run, AfhttpError(broken[0].code, broken[0].detail), attempts[-1], warnings)

@@ -68,7 +68,7 @@ def parse(content: bytes, where: str) -> Source:
         source.pipeline = Pipeline.model_validate(None if root is None else loader.construct_document(root))
     except ValidationError as error:
         raise source.error((tuple(map(str, it["loc"])), cause_of(it)) for it in error.errors()) from None
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, LookupError, AttributeError) as error:  # The last for `!!bool`.
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or "this is not YAML text in UTF-8 or UTF-16"
         raise _error(where, [(mark.line + 1 if mark else 1, cause)]) from None

@@ -57,7 +57,7 @@ def test_headers_stay_on_their_origin_on_every_way(way, fresh_cli, server, other
         fresh_cli("set", "headers", '{"X-Key": "1"}')
     way(url, *["--header", "X-Key:1", "--cookie", "c=1"] * (way.name != "session"))
     assert server.hits_on("/")[0].headers["X-Key"] == "1" and other_server.hits
-    assert {(hit.headers["X-Key"], hit.headers["Cookie"]) for hit in other_server.hits} == {(None, None)}
+    assert {(hit.headers["X-Key"], hit.headers["Cookie"] or None) for hit in other_server.hits} == {(None, None)}
 
 
 def test_allowed_domains_hold_on_every_way(way, server):

@@ -4,7 +4,7 @@ import contextlib
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from afhttp.engine.catalogue import installed
@@ -117,6 +117,9 @@ STEP_WORDS = (
         "0x_",
     )
 )
+@example("!!bool ")
+@example("!!int ")
+@example("!!timestamp ")
 def test_a_pipeline_is_sound_or_refused(text):
     try:
         try_out(pipelines.parse(text.encode(), "fuzz.yaml"), installed())

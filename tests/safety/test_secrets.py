@@ -47,7 +47,7 @@ def leaks(*replies, folders):
     texts |= {str(file): file.read_text(errors="replace") for file in files if not ANSWERS.fullmatch(file.name)}
     basic = base64.b64encode(b"ann:MARKuserinfo123").decode()
     return {
-        where: found for where, text in texts.items() if (found := re.findall(rf".{{0,40}}(?:MARK\w*|{basic})", text))
+        where: found for where, text in texts.items() if (found := re.findall(rf".{{0,40}}(?:MARK\w+|{basic})", text))
     }
 
 

@@ -1,11 +1,13 @@
 """Wait modes, scripts, deadlines, and a browser that fails."""
 
+import asyncio
 import os
 import signal
 
 import psutil
 import pytest
 
+import afhttp
 from tests.harness import PAGE, CheckedClient, codes
 from tests.site.server import Visit
 
@@ -133,19 +135,23 @@ def test_a_page_that_reloads_for_ever(client, server):
     client.fail("too_many_redirects", server.add("/", "<script>location.reload()</script>"))
 
 
-def test_an_artifact_that_time_runs_out_on_is_a_warning_if_a_view_was_written(client, server):
-    url = server.add("/", PAGE + "<script>indexedDB.databases = () => new Promise(() => {})</script>")
-    result = client.fetch(url, want="content,storage", timeout_ms=2500)
-    assert [(w.artifact, w.code) for w in result.warnings] == [("storage", "artifact_capture_timeout")]
-    assert client.fail("navigation_timeout", url, want="network,storage", timeout_ms=2000).files.keys() == {
-        "network_file"
-    }
+def client_whose_storage_stage(work, out):
+    replaced = afhttp.stage(name="capture_storage", needs=["whole_page"], gives="storage_file", on_failure="warn")(work)
+    return CheckedClient(stages=[replaced], out=out)
 
 
-def test_an_artifact_that_fails_is_a_warning_unless_it_was_the_only_one(client, server):
-    url = server.add("/", PAGE + "<script>indexedDB.databases = () => { throw new Error('no') }</script>")
-    assert codes(client.fetch(url, want="content,storage")) == {"artifact_capture_failed"}
-    client.fail("artifact_capture_failed", url, want="storage")
+def test_an_artifact_that_time_runs_out_on_is_a_warning_if_a_view_was_written(server, tmp_path):
+    with client_whose_storage_stage(lambda *_: asyncio.sleep(60), tmp_path) as client:
+        result = client.fetch(url := server.add("/", PAGE), want="content,storage", timeout_ms=4000)
+        assert [(w.artifact, w.code) for w in result.warnings] == [("storage", "artifact_capture_timeout")]
+        late = client.fail("navigation_timeout", url, want="network,storage", timeout_ms=2000)
+        assert late.files.keys() == {"network_file"}
+
+
+def test_an_artifact_that_fails_is_a_warning_unless_it_was_the_only_one(server, tmp_path):
+    with client_whose_storage_stage(lambda _, page: page.tab.evaluate("throw 1"), tmp_path) as client:
+        assert codes(client.fetch(url := server.add("/", PAGE), want="content,storage")) == {"artifact_capture_failed"}
+        client.fail("artifact_capture_failed", url, want="storage")
 
 
 def test_when_the_browser_fails_real_content_is_returned_and_a_shell_is_not(client, server, tmp_path):
