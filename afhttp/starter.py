@@ -24,7 +24,7 @@ class Starter:
             stderr=subprocess.STDOUT,
             bufsize=0,
             cwd="/",
-            env=env | {"AFHTTP_SOCKET_DIR": folder},
+            env=env | {"AFHTTP_SOCKET_DIR": folder, "MALLOC_ARENA_MAX": "1"},
             start_new_session=True,
         )
 

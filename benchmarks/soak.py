@@ -152,6 +152,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Server() as server:
         with Cli(Path(folder)) as cli:
             install(server)
+            cli.env.pop("AFHTTP_DEBUG", None)  # Anything in the log is then a fault.
             soak = Soak(cli, server, arguments.seed)
             soak.run(range(1, 501), arguments.clients)
             early = soak.at_rest()

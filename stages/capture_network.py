@@ -14,7 +14,7 @@ from afhttp.protocol.artifacts import NetworkArtifact, NetworkEntry
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import REDIRECT_STATUSES, Response
 from afhttp.runtime.folder import extension_for
-from afhttp.runtime.logs import entry_of, is_textual, learn_secrets, shown_body, summary_of
+from afhttp.runtime.logs import entry_of, is_textual, learn_secrets, learn_tabs_secrets, shown_body, summary_of
 from afhttp.runtime.run import Run
 
 
@@ -28,9 +28,9 @@ async def capture_network(run: Run, response: Response, page: Waiter | None) -> 
         for hop in run.exchanges
         if not tab or (handed_over and (hop.status in REDIRECT_STATUSES or hop.method != "GET"))
     ]
-    traffic = tab.network.exchanges if tab else []
+    traffic = await learn_tabs_secrets(tab, run.redactor) if tab else []
     redactor = None if options.no_network_redact else run.redactor
-    learn_secrets([*earlier, *traffic], run.redactor)
+    learn_secrets(earlier, run.redactor)
     entries = {hop: entry_of(hop, run.deadline.started, redactor) for hop in (*earlier, *traffic)}
 
     mode = options.network_bodies or ("xhr" if options.wait.mode == "auto" else "off")

@@ -14,7 +14,7 @@ from afhttp.protocol.errors import AfhttpError
 from afhttp.runtime.acting import Account
 from afhttp.runtime.bounding import bounded
 from afhttp.runtime.har import archive, har_entry
-from afhttp.runtime.logs import console_events, entry_of, is_textual, learn_secrets, shown_body
+from afhttp.runtime.logs import console_events, entry_of, is_textual, learn_tabs_secrets, shown_body
 from afhttp.runtime.run import Run
 
 
@@ -43,7 +43,7 @@ async def errors(run: Run, page: Waiter, options: Log) -> Account:
 async def network_requests(run: Run, page: Waiter, options: Requests) -> Account:
     """The tab's requests, in brief."""
     log, types = page.tab.network, options.type.lower().replace(",", " ").split()
-    learn_secrets(exchanges := log.exchanges, run.redactor)
+    exchanges = await learn_tabs_secrets(page.tab, run.redactor)
     listed = [
         {"id": it.request_id, "method": it.method, "url": run.redactor.url(it.url[:2000]), "type": it.resource_type}
         | ({"status": it.status} if it.status else {})
@@ -67,7 +67,7 @@ async def _body_of(run: Run, tab: Tab, traffic: Traffic) -> bytes | None:
 @stage(needs=["page"], gives="request_details", page="shared", options=OneRequest, answers=True)
 async def network_request(run: Run, page: Waiter, options: OneRequest) -> Account:
     """One request, with what it sent and what came back."""
-    learn_secrets(exchanges := page.tab.network.exchanges, run.redactor)
+    exchanges = await learn_tabs_secrets(page.tab, run.redactor)
     traffic = next((it for it in exchanges if it.request_id == options.id), None)
     if traffic is None:
         raise AfhttpError("request_not_found", "this tab has no request with that id")
@@ -85,7 +85,7 @@ async def network_request(run: Run, page: Waiter, options: OneRequest) -> Accoun
 @stage(needs=["page"], gives="har_file", page="shared", options=ToFile)
 async def har(run: Run, page: Waiter, options: ToFile) -> Path:
     """The tab's requests as an HTTP Archive, with their text bodies."""
-    learn_secrets(exchanges := page.tab.network.exchanges, run.redactor)
+    exchanges = await learn_tabs_secrets(page.tab, run.redactor)
     redactor, entries = None if run.options.no_network_redact else run.redactor, []
     for traffic in exchanges:
         sent = redactor.payload(traffic.post_data) if redactor and traffic.post_data else traffic.post_data

@@ -84,7 +84,11 @@ class Browser:
         context = Context(root, context_id, self._make_tab, source, self.version["userAgent"])
         self._contexts.append(context)
         if not context.shared:
-            context.spare = await context.new_tab()
+            try:
+                context.spare = await context.new_tab()
+            except AfhttpError as error:
+                if error.code != "tab_crashed":  # Then whoever takes the context opens another.
+                    raise
         return context
 
     def _make_tab(self, session: Session, target_id: str) -> Tab:

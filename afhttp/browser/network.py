@@ -26,6 +26,8 @@ class Traffic(Exchange):
     asked: float | None = None
     """When the page last wrote to this socket, if nothing has come back since."""
     messages: list[dict[str, Any]] = field(default_factory=list)
+    searched: bool = False
+    """Whether its body has been searched for credentials."""
 
 
 @dataclass(slots=True)

@@ -1,5 +1,7 @@
 """A page's requests and console lines, as they may be written down."""
 
+import asyncio
+import contextlib
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -8,8 +10,10 @@ from typing import Any
 import orjson
 
 from afhttp.browser import captures
+from afhttp.browser.network import Traffic
 from afhttp.browser.tab import Tab
 from afhttp.protocol.artifacts import ConsoleEvent, NetworkEntry, NetworkSummary, Timing
+from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.traffic import Exchange
 from afhttp.runtime.run import Run
@@ -18,6 +22,8 @@ _GRAPHQL = re.compile(r"\s*(?:(query|mutation|subscription)\b\s*(\w*)|\{)")
 _TEXTUAL = re.compile(r"text/.*|.*(?:json|xml|javascript|x-www-form-urlencoded|graphql).*|")
 _CODE = re.compile(r".*(?:javascript|css)")
 _STACK_FRAMES = 5
+_MAX_SEARCHED_BYTES = 32 << 10
+"""An answer to a sign-in is small."""
 
 
 def learn_secrets(exchanges: Sequence[Exchange], redactor: Redactor) -> None:
@@ -30,10 +36,25 @@ def learn_secrets(exchanges: Sequence[Exchange], redactor: Redactor) -> None:
             redactor.payload(exchange.post_data)
 
 
+async def learn_tabs_secrets(tab: Tab, redactor: Redactor) -> list[Traffic]:
+    """Also those in JSON replies, which a page may log or put in a path. Returns the tab's requests."""
+
+    async def search(traffic: Traffic) -> None:
+        with contextlib.suppress(AfhttpError):
+            redactor.payload((await tab.network.body(traffic)).decode(errors="replace"))
+        traffic.searched = True
+
+    learn_secrets(exchanges := tab.network.exchanges, redactor)
+    replies = [it for it in exchanges if it.state == "finished" and not it.searched and it.mime_type.endswith("json")]
+    if replies and not tab.dialogs.current:
+        await asyncio.gather(*(search(it) for it in replies if 0 < it.received_bytes <= _MAX_SEARCHED_BYTES))
+    return exchanges
+
+
 async def console_events(run: Run, tab: Tab) -> list[ConsoleEvent]:
     redactor = run.redactor
     if tab.console.events:
-        learn_secrets(tab.network.exchanges, redactor)
+        await learn_tabs_secrets(tab, redactor)
         for password in await captures.passwords(tab):
             redactor.learn_password(password)
     return [

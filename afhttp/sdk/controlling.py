@@ -69,7 +69,6 @@ def _decoded(content: bytes) -> Params:
 class _Controller:
     def __init__(self, core: Core, caller: Caller, session: LiveSession | None, remote: Identity | None) -> None:
         self.core, self.caller, self.session, self.remote = core, caller, session, remote
-        self.redactor = session.redactor if session else Redactor()
         own = [session.tabs] if session and session.is_open else []
         self.identities = (
             [remote] if remote else list(dict.fromkeys(it.identity for it in (*own, *core.handover.tab_sets)))
@@ -81,7 +80,7 @@ class _Controller:
         if name == "tabs list":
             targets = [
                 {"id": key, "target_id": key, "type": "page"}
-                | {"url": self.redactor.url(it["url"][:2000]), "title": self.redactor.url(it["title"][:300])}
+                | {"url": self._redacted(it["url"][:2000]), "title": self._redacted(it["title"][:300])}
                 for key, (_, it) in (await self._tabs()).items()
             ]
             return CommandResult(code="tabs", targets=targets)
@@ -97,6 +96,12 @@ class _Controller:
         while target_id in await self._tabs():
             await asyncio.sleep(0.01)
         return CommandResult(code="tab_closed", target_id=target_id)
+
+    def _redacted(self, text: str) -> str:
+        """Any session here may have typed a password into that browser."""
+        for redactor in (Redactor(), *(session.redactor for session in self.core.sessions.values())):
+            text = redactor.url(text)
+        return text
 
     async def _tabs(self) -> dict[str, tuple[Context, Params]]:
         contexts = (

@@ -23,6 +23,7 @@ from afhttp.protocol.results import CloseResult, SessionResult
 from afhttp.sdk.commanding import run_command, split_options
 from afhttp.sdk.controlling import control
 from afhttp.sdk.core import Company, Core
+from afhttp.server import memory
 from afhttp.server.channel import MAX_MESSAGE_BYTES, Channel, RemoteCaller
 from afhttp.server.service import Service
 from afhttp.server.state_files import StateFiles
@@ -74,13 +75,17 @@ class Daemon(Service):
         return None
 
     async def _until_stopped(self) -> None:
+        trimmed_at = 0.0
         while not self.stopping.is_set():
             timeout_ms = self._idle_timeout_ms or (IDLE_WITH_TABS_MS if self._tab_count else IDLE_TIMEOUT_MS)
             left = self._last_used + timeout_ms / 1000 - time.monotonic()
             if left <= 0 and not self._working and not self.core.handover.under_way:
                 self._stop()
+            if trimmed_at < self._last_used < time.monotonic() - 1 and not self._working:
+                memory.trim()
+                trimmed_at = time.monotonic()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self.stopping.wait(), min(max(left, 0.05), 5))
+                await asyncio.wait_for(self.stopping.wait(), min(max(left, 0.05), 1))
             if not self._files.socket_file.exists():  # Its folder was deleted, so nobody can reach it again.
                 self.stopping.set()
 

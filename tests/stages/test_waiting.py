@@ -150,7 +150,8 @@ def test_an_artifact_that_time_runs_out_on_is_a_warning_if_a_view_was_written(se
 
 def test_an_artifact_that_fails_is_a_warning_unless_it_was_the_only_one(server, tmp_path):
     with client_whose_storage_stage(lambda _, page: page.tab.evaluate("throw 1"), tmp_path) as client:
-        assert codes(client.fetch(url := server.add("/", PAGE), want="content,storage")) == {"artifact_capture_failed"}
+        url = server.add("/", PAGE)
+        assert codes(client.fetch(url, want="content,storage")) == {"artifact_capture_failed"}
         client.fail("artifact_capture_failed", url, want="storage")
 
 
