@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PYTHONS ?= python3.11 python3.12 python3.13
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PEERS := benchmarks/.peers
@@ -9,7 +10,7 @@ RUN := $(BIN)/python -P -m
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 export URL
 
-.PHONY: run test test-tools lint lint-js browser bench conformance soak fuzz repeat apps docs clean
+.PHONY: run test test-tools lint lint-js browser bench conformance soak fuzz packaging repeat apps docs clean
 
 run: browser
 	@$(RUN) examples.first_fetch
@@ -48,6 +49,10 @@ soak: browser
 fuzz: $(VENV)/.installed
 	$(BIN)/pytest -m hypothesis --hypothesis-profile fuzz --timeout 0 $(ARGS)
 
+packaging: browser
+	$(BIN)/python -m pip install --quiet uv
+	$(RUN) tests.packaging $(PYTHONS)
+
 repeat: browser
 	$(RUN) benchmarks.repeat $(ARGS)
 
@@ -78,7 +83,7 @@ $(VENV)/.installed: $(VENV)/.created $(SOURCES)
 $(PEERS)/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/pip install --quiet --requirement $<
-	npm install --prefix $(PEERS) --ignore-scripts --no-audit --no-fund --loglevel error agent-browser@0.41.2
+	npm install --prefix $(PEERS) --ignore-scripts --no-audit --no-fund --loglevel error agent-browser@0.41.2 @playwright/mcp@0.0.88
 	chmod +x $(PEERS)/node_modules/agent-browser/bin/agent-browser-*
 	touch $@
 
