@@ -38,7 +38,7 @@ browser: $(VENV)/.installed
 	$(BIN)/afhttp install --output plain
 
 bench: browser $(PEERS)/.installed
-	$(RUN) benchmarks.bench $(ARGS)
+	$(RUN) benchmarks.bench $(if $(DATA),--data $(DATA)) $(ARGS)
 
 conformance: browser
 	$(RUN) benchmarks.conformance $(DATA) $(ARGS)

@@ -14,10 +14,14 @@ from pathlib import Path
 
 from afhttp.browser.discovery import find_browser
 from benchmarks.batches import batches, long_list
-from benchmarks.contenders import AFHTTP, Afhttp, AgentBrowser, Library, timed
+from benchmarks.chart import chart
+from benchmarks.contenders import AFHTTP, PEERS, Afhttp, AgentBrowser, Library, McpServer, timed
+from benchmarks.costs import commands, engine, first_fetch, memory
 from benchmarks.interactive import interactive
+from benchmarks.pages import documentation
 from benchmarks.scaling import scaling
 from benchmarks.scoreboard import Scoreboard
+from benchmarks.tokens import tokens
 from tests.hosting import Host
 from tests.site import cases
 from tests.site.server import Server
@@ -25,7 +29,7 @@ from tests.site.server import Server
 RESULTS = Path(__file__).parent / "results"
 REST_S = 0.35
 """Between turns, so that nobody pays for another's tidying up."""
-CLI, SDK, SOCKET = "afhttp CLI", "afhttp SDK", "afhttp socket"
+CLI, SDK, SOCKET, MCP = "afhttp CLI", "afhttp SDK", "afhttp socket", "afhttp MCP"
 PLAYWRIGHT, CRAWL4AI, AGENT_BROWSER = "Playwright, networkidle", "crawl4ai", "agent-browser, networkidle"
 BARE_PYTHON = "python -c pass"
 
@@ -33,9 +37,9 @@ BARE_PYTHON = "python -c pass"
 class Arena(ExitStack):
     """The contenders, each started when it is first needed."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, data):
         super().__init__()
-        self.seed = seed
+        self.seed, self.data = seed, data
         self.board = Scoreboard()
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.server = self.enter_context(Server())
@@ -57,6 +61,17 @@ class Arena(ExitStack):
     @cached_property
     def agent_browser(self):
         return self.enter_context(AgentBrowser(self.browser, self.folder / "peer"))
+
+    @cached_property
+    def mcp(self):
+        return self.enter_context(McpServer(AFHTTP, "mcp", cwd=self.folder))
+
+    @cached_property
+    def playwright_mcp(self):
+        flags = ("--headless", "--isolated", "--no-sandbox", "--executable-path", self.browser)
+        return self.enter_context(
+            McpServer("node", PEERS / "node_modules/@playwright/mcp/cli.js", *flags, cwd=self.folder)
+        )
 
     def race(self, work, contenders, pages, rest_s=REST_S):
         """pages: (name, case). The order of the contenders is drawn anew for each page."""
@@ -92,6 +107,7 @@ def static(arena):
         BARE_PYTHON: lambda _: (timed(sys.executable, "-c", "pass")[0], None),
         SOCKET: arena.cli.content_over_socket,
         SDK: arena.library("afhttp").content,
+        MCP: arena.mcp.content,
         "agent-browser read": lambda url: arena.agent_browser.run("read", url),
     }
     arena.race(work, contenders, pages, rest_s=0.005)
@@ -99,6 +115,11 @@ def static(arena):
         arena.board.compare(work, ours, BARE_PYTHON, at_most=1.5 if ours == CLI else 1.6)
     for ours in (SDK, SOCKET):
         arena.board.compare(work, ours, "agent-browser read", faster=2)
+    if real := documentation(arena, 60):
+        work = "Static page of Python's manual, ms"
+        both = {name: contenders[name] for name in (SDK, SOCKET, "agent-browser read")}
+        arena.race(work, both, [(url, cases.Case(url, [words])) for url, words in real.items()], rest_s=0.005)
+        arena.board.compare(work, SDK, "agent-browser read", faster=2)
 
 
 def one_request(arena):
@@ -106,11 +127,12 @@ def one_request(arena):
     pages = [
         (str(seed), cases.build("A1-one_request", arena.server, seed)) for seed in range(arena.seed, arena.seed + 10)
     ]
-    arena.race(work, _readers(arena), pages)
-    arena.board.compare(work, CLI, PLAYWRIGHT, faster=4)
+    arena.race(work, _readers(arena) | {MCP: arena.mcp.content}, pages)
+    for peer in (PLAYWRIGHT, AGENT_BROWSER):
+        arena.board.compare(work, CLI, peer, faster=6)
 
 
-def hosted(arena):
+def all_artifacts(arena):
     work = "Renders after one request, all artifacts, ms over its own"
     pages = [
         (str(seed), cases.build("A1-one_request", arena.server, seed)) for seed in range(arena.seed, arena.seed + 20)
@@ -119,9 +141,11 @@ def hosted(arena):
         contenders = {
             CLI: lambda url: arena.cli.content(url, "--render", "auto"),
             "afhttp CLI, through a host": lambda url: arena.cli.content(url, *host.flags),
+            PLAYWRIGHT: lambda url: arena.library("playwright").run("everything", url),
         }
         arena.race(work, contenders, pages)
     arena.board.compare(work, "afhttp CLI, through a host", CLI, at_most=1.3)
+    arena.board.compare(work, CLI, PLAYWRIGHT, faster=2.5)
 
 
 def hard_pages(arena):
@@ -140,7 +164,22 @@ def hard_pages(arena):
 
 
 ROUNDS = {
-    work.__name__: work for work in (static, one_request, hosted, hard_pages, scaling, interactive, batches, long_list)
+    work.__name__: work
+    for work in (
+        static,
+        one_request,
+        all_artifacts,
+        hard_pages,
+        first_fetch,
+        interactive,
+        batches,
+        engine,
+        memory,
+        tokens,
+        commands,
+        scaling,
+        long_list,
+    )
 }
 
 
@@ -148,15 +187,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rounds", nargs="*", metavar="ROUND", help=f"any of {', '.join(ROUNDS)} (all)")
     parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--data", type=Path, help="a folder that holds saved-pages.tar.xz")
     arguments = parser.parse_args()
     RESULTS.mkdir(exist_ok=True)
-    with Arena(arguments.seed) as arena:
+    with Arena(arguments.seed, arguments.data) as arena:
         board = arena.board
         for name in arguments.rounds or ROUNDS:
             print(f"{name}...", file=sys.stderr)
             ROUNDS[name](arena)
             report = {"rows": list(board.rows()), "targets": board.targets, "samples": board.samples}
             (RESULTS / "bench.json").write_text(json.dumps(report, indent=1))
+            (RESULTS / "chart.svg").write_text(chart(board.targets))
     print(board.markdown())
 
 

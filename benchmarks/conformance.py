@@ -4,7 +4,6 @@ import argparse
 import json
 import re
 import sys
-import tarfile
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -17,6 +16,7 @@ import afhttp
 from afhttp.content.markup import parse
 from afhttp.profiles.cookies import CookieJar
 from afhttp.protocol.urls import canonical as canonical_url
+from benchmarks.pages import saved_files
 from tests.site import cases
 from tests.site.server import Server
 
@@ -47,8 +47,7 @@ def words_of(html):
 
 
 def saved_pages(data, server, client, report):
-    with tarfile.open(data / "saved-pages.tar.xz") as archive:
-        files = {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}
+    files = saved_files(data)
     totals, recalls, escalated = Counter(), {}, []
     for name in sorted(path.removesuffix("/source.html") for path in files if path.endswith("/source.html")):
         url = server.add(f"/saved/{Path(name).name}", files[f"{name}/source.html"])

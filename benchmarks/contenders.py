@@ -10,6 +10,10 @@ import sys
 import time
 from pathlib import Path
 
+from mcp import StdioServerParameters
+
+from tests.mcp.client import connected
+
 TIMEOUT_MS = 8000
 PEERS = Path(__file__).parent / ".peers"
 AFHTTP = str(Path(sys.executable).with_name("afhttp"))
@@ -94,3 +98,27 @@ class AgentBrowser(contextlib.AbstractContextManager):
 
     def __exit__(self, *_):
         self.run("close")
+
+
+class McpServer(contextlib.ExitStack):
+    def __init__(self, command, *arguments, cwd):
+        super().__init__()
+        parameters = StdioServerParameters(command=command, args=[*map(str, arguments)], env=dict(os.environ), cwd=cwd)
+        self._ask = self.enter_context(connected(parameters))
+
+    def definitions(self):
+        tools = self._ask("list_tools").tools
+        return json.dumps(
+            [{"name": it.name, "description": it.description, "input_schema": it.input_schema} for it in tools]
+        )
+
+    def call(self, tool, /, **arguments):
+        return self._ask("call_tool", tool, arguments).content[0].text
+
+    def run(self, tool, /, **arguments):
+        started = time.perf_counter()
+        text = self.call(tool, **arguments)
+        return (time.perf_counter() - started) * 1000, text
+
+    def content(self, url):
+        return self.run("fetch", url=url)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from html import escape
 
 import orjson
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from afhttp.content import documents, markup, render, shell
 from afhttp.content.composed import compose
@@ -40,6 +40,9 @@ class Ask:
     min_text_bytes: int = 0
     awaited: tuple[str, ...] = ()
     with_links: bool = False
+    """List every link, for a crawl."""
+    no_links: bool = False
+    """Keep them out of the views."""
 
 
 @dataclass
@@ -178,6 +181,21 @@ def _article(root: Element) -> list[Element]:
     return [headline, best] if headline else [best] if best != root else list(root.select(":scope > *"))
 
 
+def _drop_menus(root: Element) -> None:
+    """Without its addresses a menu says nothing, unless it is all that the page has."""
+    menus = root.select(":is(nav, [role=navigation]):not(:has(h1, main, article), :is(nav, [role=navigation]) *)")
+    if len(squeeze(root.text)) - sum(len(squeeze(menu.text)) for menu in menus) > shell.THIN_CHARS:
+        for menu in menus:
+            menu.extract()
+
+
+def _drop_addresses(root: Element) -> None:
+    for image in root.select("img"):
+        image.replace_with(Text(f" {image.attr('alt') or ''} "))
+    for link in root.select("a"):
+        link.unwrap()
+
+
 def _render_html(reading: Reading, tree: Tree, response: Response, ask: Ask) -> None:
     root = _narrow(tree.root, ask)
     if root is None and ask.selector:
@@ -185,7 +203,11 @@ def _render_html(reading: Reading, tree: Tree, response: Response, ask: Ask) -> 
         return
     root = root or tree.root
     actions = render.list_actions(root) if "content_json" in ask.views else []
+    if ask.no_links and not ask.selector:
+        _drop_menus(root)
     tidy(root)
+    if ask.no_links:
+        _drop_addresses(root)
     written = {}
     if "content_json" in ask.views:
         written = {link: link.attr("href") or "" for link in root.select("a[href]")}

@@ -23,7 +23,8 @@ def untrusted(text: str) -> str:
 
 
 def warning_lines(warnings: Iterable[FetchWarning]) -> list[str]:
-    return [f"warning {it.code}: {it.detail[:300]}" for it in itertools.islice(warnings, 5)]
+    """A model can see for itself that a text is short."""
+    return [f"warning {it.code}: {it.detail[:300]}" for it in warnings if it.code != "artifact_tiny"][:5]
 
 
 class Pager:

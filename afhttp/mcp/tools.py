@@ -61,6 +61,7 @@ class Tool:
         }
 
 
+_LINKS = {"links": _own(bool, "Also give menus, and where links lead. It doubles the size.", False)}
 TOOLS = {
     tool.name: tool
     for tool in (
@@ -68,7 +69,7 @@ TOOLS = {
             "fetch",
             "Get a page or a PDF as Markdown, once it has finished loading. A browser is used only if the page needs "
             "one. It has the logins of the open page, and leaves that page where it is. Start here.",
-            _picked(FetchOptions, "url", "main", "selector", "expect", "render", "timeout_ms"),
+            _picked(FetchOptions, "url", "main", "selector", "expect", "render", "timeout_ms") | _LINKS,
         ),
         Tool(
             "open",
@@ -85,6 +86,7 @@ TOOLS = {
             "read",
             "Get the open page as Markdown, or the next part of any reply that was cut.",
             _picked(commands.Read, "main", "selector")
+            | _LINKS
             | {"more": _own(str | None, "The cursor that a cut reply gave.")},
         ),
         Tool(

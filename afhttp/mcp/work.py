@@ -70,8 +70,8 @@ class Work:
         fields = {name: value for name, value in result if name not in ("status", "page_kind")}
         return self._reply(result, "\n".join(_lines(fields)))
 
-    async def fetch(self, url: str, **options: Any) -> str:
-        result = await self._fetch(url, want="content", **options)
+    async def fetch(self, url: str, links: bool = False, **options: Any) -> str:
+        result = await self._fetch(url, want="content", no_links=not links, **options)
         return self._reply(
             result, result.content if result.content_file else "", *_lines({"download_file": result.download_file})
         )
@@ -86,10 +86,10 @@ class Work:
             result, result.snapshot or "(nothing)", *_lines({"truncated": getattr(result, "truncated", None)})
         )
 
-    async def read(self, more: str | None = None, **options: Any) -> str:
+    async def read(self, more: str | None = None, links: bool = False, **options: Any) -> str:
         if more:
             return self._pager.more(more)
-        result = await self.session.read(**options)
+        result = await self.session.read(no_links=not links, **options)
         return self._reply(
             result, getattr(result, "content", "(nothing)"), *_lines({"truncated": getattr(result, "truncated", None)})
         )

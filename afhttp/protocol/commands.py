@@ -50,6 +50,7 @@ class Read(Options):
     url: Annotated[str | None, _positional("URL", "Fetch this with the session's cookies; the tab stays put.")] = None
     main: Annotated[bool, _flag("Only the article.")] = False
     selector: Annotated[str | None, _flag("Only the parts that match.", "CSS")] = None
+    no_links: Annotated[bool, _flag("Leave out addresses and menus, for about half the tokens.")] = False
     outline: Annotated[bool, _flag("Only the headings, each with its offset.")] = False
     offset: Annotated[int, Field(ge=0), _flag("Start this many characters in.", "N")] = 0
 

@@ -298,6 +298,7 @@ class PageOptions(CallOptions):
     ] = None
     selector: Annotated[str | None, Flag("Artifacts", "Narrow the content to the parts that match.", "CSS")] = None
     main: Annotated[bool, Flag("Artifacts", "Narrow the content to the article.")] = False
+    no_links: Annotated[bool, Flag("Artifacts", "Leave out addresses and menus, for about half the tokens.")] = False
     expect: Annotated[str | None, Flag("Artifacts", "Fail unless the final page has a match.", "CSS")] = None
     pipeline: Annotated[
         values.PathText | None,

@@ -192,6 +192,7 @@ class Run:
             options.readiness_min_text_bytes,
             self.awaited,
             self.with_links,
+            options.no_links,
         )
         kind = "html" if snapshot else kind_of(response)
         if kind == "pdf" and not ask.views:

@@ -17,6 +17,7 @@ from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.traffic import Request, Response
 from afhttp.protocol.values import Viewport
+from afhttp.runtime.borrowing import borrow
 from afhttp.runtime.identity import Identity
 from afhttp.runtime.outbound import Outbound
 from afhttp.runtime.policy import Policy
@@ -81,7 +82,11 @@ class TabSet:
         for flag, given in (("--allowed-domains", options.allowed_domains), ("--user-agent", outbound.user_agent)):
             if given:
                 context.source.backend.require(flag)
-        tab = await (self._borrow(context, options.named_tab) if options.named_tab else context.new_tab())
+        if options.named_tab:
+            tab, _ = self._loan = await borrow(context, options.named_tab, keep_logs=self.lasting)
+            self.refs = tab.refs
+        else:
+            tab = await context.new_tab()
         if not options.named_tab or "viewport" in options.model_fields_set:
             self.viewport = self.viewport or options.viewport
         return self._equip(tab, context, options, outbound, expectations)
@@ -104,30 +109,6 @@ class TabSet:
         shown = (page for page in self.pages.values() if page.tab.frames.main.url != urls.BLANK)
         if first := active or next(shown, None):
             self._put_first(first)
-
-    async def _borrow(self, context: Context, target_id: str) -> Tab:
-        turn = context.turns[target_id]
-        await turn.acquire()
-        with contextlib.ExitStack() as undo:
-            undo.callback(turn.release)
-            tab = await context.tab_with(target_id)
-            if rules := tab.interceptor.rules:  # A session's, or one that is kept for a person.
-                undo.callback(tab.govern, rules)
-                undo.callback(tab.restore, tab.settings)
-                undo.callback(setattr, tab.dialogs, "left_open", tab.dialogs.left_open)
-                undo.callback(setattr, tab.interceptor, "attended", tab.interceptor.attended)
-                undo.callback(setattr, tab, "on_popup", tab.on_popup)
-                undo.callback(setattr, tab.network, "on_end", list(tab.network.on_end))
-            else:
-                undo.callback(context.leave, tab)
-            self._loan, self.refs = (tab, undo.pop_all()), tab.refs
-        if tab.dialogs.current:
-            await tab.dialogs.answer(False)
-        tab.interceptor.attended = False
-        if not self.lasting:
-            tab.forget_the_past()
-        tab.session.post("Page.bringToFront")
-        return tab
 
     def _equip(
         self, tab: Tab, context: Context, options: FetchOptions, outbound: Outbound, expectations: Expectations

@@ -59,7 +59,7 @@ async def run_command(
 ) -> CommandResult:
     for _ in range(OWNER_ROUNDS):
         if session.host:
-            return await _forward(session, session.host, name, arguments, options, caller)
+            return await _forward(session, session.host, name, arguments, options, caller=caller)
         try:
             with classified(session.redactor):
                 return await _Command(core, session, SESSION_COMMANDS[name], arguments, options, caller).run()
@@ -68,8 +68,7 @@ async def run_command(
     raise stubborn_owner()
 
 
-async def _forward(session: LiveSession, host: DaemonLink, name: str, *options: Any) -> CommandResult:
-    *parts, caller = options
+async def _forward(session: LiveSession, host: DaemonLink, name: str, *parts: Options, caller: Caller) -> CommandResult:
     try:
         return await host.command(name, *parts, caller=caller, guest=session.name)
     except AfhttpError as error:
@@ -150,7 +149,7 @@ class _Command:
     def _fetch_options(self, url: str) -> FetchOptions:
         given = {name: value for name, value in self.options.given().items() if name in CallOptions.model_fields}
         if isinstance(self.arguments, commands.Read):
-            given |= {"want": ("content",), "main": self.arguments.main, "selector": self.arguments.selector}
+            given |= {"want": ("content",), **self.arguments.model_dump(include={"main", "selector", "no_links"})}
         elif isinstance(self.arguments, commands.Capture):
             given["want"] = self.arguments.want
         return FetchOptions.parse(given | {"url": url})

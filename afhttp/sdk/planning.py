@@ -97,5 +97,7 @@ def plan(options: FetchOptions, binding: Binding | None, catalogue: Catalogue, p
 def _implied(options: FetchOptions) -> list[str]:
     """An option that shapes an artifact asks for that artifact, or it would be silently ignored."""
     logs_more = options.capture_ws or options.capture_sse or options.network_bodies in ("xhr", "all")
-    narrows = (options.selector or options.main) and {"content", "content_json", "text"}.isdisjoint(options.want or ())
+    narrows = (options.selector or options.main or options.no_links) and {"content", "content_json", "text"}.isdisjoint(
+        options.want or ()
+    )
     return ["network"] * bool(logs_more) + ["content"] * bool(narrows)

@@ -143,3 +143,11 @@ def test_no_markup_loses_a_visible_word(tags):
     response = Response("http://localhost/", 200, {"content-type": "text/html"}, html.encode())
     views = read(response, None, Ask("", frozenset({"content", "content_json", "text"}))).views
     assert [word for word in words for view in views.values() if word.encode() not in view] == []
+
+
+def test_no_links_keeps_the_words_and_a_page_that_is_only_a_menu(client, server, render):
+    menu = "<nav><a href=/a>Alpha</a> <a href=/b>Beta</a></nav>"
+    page = f"{menu}<p>{'Plenty of words. ' * 30}See <a href=/guide>the <b>guide</b></a>.<p><img alt='A kettle' src=/k.png width=99 height=99>"
+    content = client.fetch(server.add("/", page), render=render, no_links=True, want="content").content
+    assert "See the **guide**." in content and "A kettle" in content and "](" not in content and "Alpha" not in content
+    assert "Alpha Beta" in client.fetch(server.add("/", menu), render=render, no_links=True, want="content").content

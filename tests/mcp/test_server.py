@@ -1,27 +1,19 @@
 """The official client, against the server's own process."""
 
 import base64
-import contextlib
 import io
 import json
 import re
 
 import pytest
 import requests
-from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
+from mcp import StdioServerParameters
 from PIL import Image
 
 from afhttp.protocol.options import FetchOptions, flag_of
 from tests.harness import AFHTTP, PAGE, Cli, ref
+from tests.mcp.client import connected
 from tests.site import shop
-
-
-@contextlib.contextmanager
-def connected(parameters):
-    """Gives a blocking call of any of the client's methods."""
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(parameters)) as client:
-        yield lambda method, *arguments: portal.call(getattr(client, method), *arguments)
 
 
 class Model:

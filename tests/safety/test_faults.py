@@ -110,7 +110,8 @@ def test_a_full_disk_is_an_io_error_and_leaves_no_torn_file(fresh_cli, server):
 def test_a_hostile_page_ends_in_time_and_harms_no_other_caller(script, cli, server):
     plain = server.add("/popup", PAGE)
     cli("fetch", plain, "--render", "always")
-    started = time.monotonic()
+    daemon, started = psutil.Process(cli("session").result["pid"]), time.monotonic()
+    before = len(renderers(daemon))
     hostile = cli.start(
         "fetch",
         server.add("/", f"{PAGE}<script>setTimeout(() => {{ {script} }}, 20)</script>"),
@@ -128,8 +129,7 @@ def test_a_hostile_page_ends_in_time_and_harms_no_other_caller(script, cli, serv
         else reply.result["title"] == "Plain"
     )
     assert trace["duration_ms"] < TIMEOUT_MS + 2000 and time.monotonic() - started < 30
-    daemon = psutil.Process(cli("session").result["pid"])
-    eventually(lambda: len(renderers(daemon)) <= 4)
+    eventually(lambda: len(renderers(daemon)) <= before + 2)  # Its two spares.
 
 
 @pytest.mark.parametrize(
