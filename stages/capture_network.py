@@ -63,6 +63,9 @@ def _redacted(run: Run, text: str) -> str:
 
 
 async def _keep_body(run: Run, tab: Tab, hop: Traffic, entry: NetworkEntry) -> None:
+    if hop.post_data:
+        sent = run.redactor.declared(_redacted(run, hop.post_data).encode())
+        entry.request_body_file = str(await run.write(_file_name(entry, ".request.txt"), sent))
     try:
         body = await tab.network.body(hop)
     except AfhttpError as error:

@@ -1,6 +1,7 @@
 """Says what the fetch ended on, and whether that is the page at all."""
 
 import math
+from urllib.parse import urlsplit
 
 from afhttp.engine.stage import stage
 from afhttp.runtime.retrying import retry_after
@@ -26,5 +27,8 @@ async def check_page(run: Run, document: Document) -> None:
         run.warn(**warning)
     if reading.shell and run.options.render == "none" and not reading.wall and (response.status or 200) < 400:
         run.warn("empty_html_shell", f"a browser may show more: {reading.shell}")
+    was_sent_there = urlsplit(response.url).path.rstrip("/") != urlsplit(run.outbound.request.url).path.rstrip("/")
+    if reading.is_login and (was_sent_there or run.entered_secret) and not run.tabs.lasting:
+        run.warn("login_required", "this ended on a sign-in form, and not on the page; use a --profile, or --takeover")
     if response.status == 401 and (challenge := response.headers.get("www-authenticate")):
         run.warn("authentication_required", f"the server asks for {challenge.split()[0][:20]} authentication")

@@ -10,7 +10,7 @@ from afhttp.engine.executor import current_attempt
 from afhttp.engine.stage import stage
 from afhttp.protocol.commands import Extract, split_field
 from afhttp.protocol.errors import AfhttpError
-from afhttp.runtime.run import DOCUMENT, Document, Run
+from afhttp.runtime.run import DOCUMENT, Document, Run, weight
 
 
 class CheckedExtract(Extract):
@@ -24,14 +24,21 @@ class CheckedExtract(Extract):
         return None
 
 
-@stage(needs=[DOCUMENT], gives="rows_file", options=CheckedExtract)
+def _fail_but_allow_no_rows(run: Run, error: AfhttpError) -> None:
+    """An empty list can be the answer. Only a step that says `on_failure: fail` insists on rows."""
+
+
+@stage(needs=[DOCUMENT], gives="rows_file", options=CheckedExtract, on_failure=_fail_but_allow_no_rows)
 async def extract(run: Run, document: Document, options: Extract) -> Path:
     """One row for each match of `each`, with a value for each of `fields`."""
-    response, snapshot, name = document.response, document.snapshot, current_attempt.get().node.id
+    response, snapshot, name = document.response, document.snapshot, (node := current_attempt.get().node).id
     if document.reading.kind != "html":
         raise AfhttpError("backend_unsupported", f"{name}: a response of type {response.mime_type} has no elements")
-    size = snapshot.size // 2 if snapshot else response.size
-    rows = await run.compute(size, extraction.extract, response, snapshot, Extract(**dict(options)))
+    rows = await run.compute(
+        weight(response, snapshot), extraction.extract, response, snapshot, Extract(**dict(options))
+    )
+    if not rows and node.on_failure == "fail":
+        raise AfhttpError("selector_unmatched", f"{name}: nothing visible matches {options.each!r}")
     if not rows:
         run.warn("artifact_empty", f"nothing visible matches {options.each!r}", name)
     elif unmatched := [field for field in options.fields if all(row[field] in (None, []) for row in rows)]:

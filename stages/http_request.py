@@ -26,8 +26,11 @@ def _leave_to_browser(run: Run, error: AfhttpError) -> list[FetchWarning] | None
 async def http_request(run: Run) -> Response | None:
     outbound, limit, identity = run.outbound, run.options.max_response_bytes, run.tabs.identity
     jar = CookieJar(before := await identity.cookies())
-    if run.options.render == "auto" and identity.context and identity.context.source.proxied:
-        return None  # The request would go round the host's proxy.
+    if identity.context and identity.context.source.proxied and not outbound.proxies.for_url(outbound.request.url):
+        if run.options.render == "auto":
+            return None
+        hint = "Leave out --render none, or give this call a --proxy-url."
+        raise AfhttpError("proxy_failed", "the HTTP path starts here, and would go round the host's proxy", hint)
     transfer = run.transfer(jar, limit, run.exchanges)
     transfer.leaves_stalled_pages = run.options.render == "auto" and outbound.request.method == "GET"
 

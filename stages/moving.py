@@ -36,7 +36,7 @@ async def reload(run: Run, page: Waiter) -> Account:
 
 @stage(needs=[optional("page")], page="exclusive", options=commands.Tab)
 async def tab(run: Run, page: Waiter | None, options: commands.Tab) -> Account:
-    """List, open, switch or close a session's tabs."""
+    """List, open, switch or close tabs. For sessions alone: a pipeline has one tab."""
     tabs, account = run.tabs, {}
     if not tabs.lasting:
         raise AfhttpError("invalid_pipeline", "a pipeline has one tab; `tab` is for sessions")

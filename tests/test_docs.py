@@ -47,6 +47,6 @@ def test_the_examples_run(language, code, fresh_cli, server):
         "PASSWORD": "pass-word",
         "HOME": str(fresh_cli.folder),
     }
-    command = ["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
+    command = ["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", f"import afhttp\n{code}"]
     done = subprocess.run(command, cwd=fresh_cli.folder, env=env, capture_output=True, text=True, timeout=90)
     assert done.returncode == 0, done.stderr

@@ -8,9 +8,10 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote
 
 import orjson
@@ -130,6 +131,14 @@ class Attachment(Source):
         return paths
 
 
+async def _line_from(pipe: IO[bytes]) -> bytes:
+    """Not in the loop's executor, which would be waited for at exit."""
+    line: Future[bytes] = Future()
+    line.set_running_or_notify_cancel()
+    threading.Thread(target=lambda: line.set_result(pipe.readline()), daemon=True).start()
+    return await asyncio.wrap_future(line)
+
+
 class Rental(Attachment):
     """`providers` holds the lease, in a process that outlives this one."""
 
@@ -148,7 +157,7 @@ class Rental(Attachment):
         )
         assert agent.stdin and agent.stdout
         agent.stdin.write(orjson.dumps([self.options.provider, dict(self.options.env)]) + b"\n")
-        answer = orjson.loads(await asyncio.to_thread(agent.stdout.readline) or b'{"error": "its helper exited"}')
+        answer = orjson.loads(await _line_from(agent.stdout) or b'{"error": "its helper exited"}')
         if "error" in answer:
             raise AfhttpError("provider_failed", f"{self.options.provider} gave no browser: {answer['error']}")
         await self._attach(replace(Endpoint.parse(answer["url"]), may_be_host=False))
@@ -158,6 +167,6 @@ class Rental(Attachment):
         if agent and agent.stdin:
             agent.stdin.close()
             (reaper := threading.Thread(target=agent.wait, daemon=True)).start()
-            await asyncio.gather(super().stop(), asyncio.to_thread(reaper.join, _RELEASE_PATIENCE_S))
+            await asyncio.gather(super().stop(), asyncio.to_thread(reaper.join, _RELEASE_PATIENCE_S * bool(self._line)))
         else:
             await super().stop()

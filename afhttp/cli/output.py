@@ -15,6 +15,7 @@ Message = dict[str, Any]
 """For the launcher: `{"stdout": text}`, `{"stderr": text}`, `{"exit": status}` or `{"local": true}`."""
 _BARE = {"snapshot": "snapshot", "read": "content", "pipeline_show": "yaml", "pipeline_graph": "mermaid"}
 _BARE |= {"container_logs": "logs", "completion": "script"}
+_BRIEF_TRACE = ("render_decision", "escalation_reason", "capture_reason", "duration_ms")
 _TERMINAL_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -25,9 +26,13 @@ def _plain_lines(value: Any, key: str) -> Iterator[str]:
             yield from _plain_lines(item, f"{key}.{name}" if key else name)
     elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
         for index, item in enumerate(value):
-            yield f"{key}.{index}: {one_line(item.values() if isinstance(item, dict) else [item])}"
+            yield f"{key}.{index}: {one_line(_pairs(item) if isinstance(item, dict) else [item])}"
     else:
         yield f"{key}: {one_line(value if isinstance(value, list) else [value])}"
+
+
+def _pairs(item: dict[str, Any]) -> list[str]:
+    return [f"{name}={one_line([value])}" for name, value in item.items()]
 
 
 def one_line(values: Any) -> str:
@@ -44,7 +49,9 @@ def _plain(payload: dict[str, Any]) -> str:
         return orjson.dumps(payload["schema"], option=orjson.OPT_INDENT_2).decode()
     name = _BARE.get(payload.get("code", ""))
     if name not in payload:
-        brief = {key: value for key, value in payload.items() if key != "trace" or payload["code"] == "fetch"}
+        brief = {key: value for key, value in payload.items() if key != "trace"}
+        if payload.get("code") == "fetch":
+            brief["trace"] = {key: value for key, value in payload["trace"].items() if key in _BRIEF_TRACE}
         return "\n".join(_plain_lines(brief, ""))
     notes = {
         key: payload[key]

@@ -47,6 +47,8 @@ _GROUPS = [
     "Output",
 ]
 
+_HABITS = {"goto": "open", "navigate": "open", "-H": "--header", "-X": "--method", "-d": "--data", "-o": "--out"}
+"""From other tools."""
 _OWN_DEFAULTS = {"host": {"output_to": "stdout"}, "mcp": {"output_to": "stderr"}, "completion": {"output": "plain"}}
 
 
@@ -190,7 +192,10 @@ def _attach_values(argv: Sequence[str], parser: _Parser) -> tuple[list[str], lis
 
 
 def _unknown(kind: str, word: str, known: Mapping[str, object]) -> str:
-    named = f" {word}" if kind == "flag" and word.startswith("--") and word.replace("-", "").isalpha() else ""
+    named = f" {word}" if kind == "flag" and re.fullmatch(r"--[A-Za-z-]+|-[A-Za-z]", word) else ""
+    habit = "fetch URL" if kind == "command" and re.search(r"[.:]", word) else _HABITS.get(word)
+    if habit and habit.split()[0] in known:
+        return f"there is no such {kind}{':' * bool(named)}{named}; did you mean {habit}?"
     return f"there is no such {kind}{':' * bool(named)}{named}{suggestion(word, known)}"
 
 
@@ -224,6 +229,7 @@ def _interpret(argv: Sequence[str], env: Mapping[str, str], invocation: Invocati
         "".join(argv).encode()
     except UnicodeEncodeError:
         raise Rejection("cli_invalid_utf8", "an argument is not valid UTF-8") from None
+    argv = [*argv[1:], "--help"] if argv[:1] == ["help"] else argv
     position = end = _command_position(argv)
     if position < len(argv):
         invocation.command = COMMANDS.get(" ".join(argv[position : position + 2])) or COMMANDS.get(argv[position])
@@ -256,7 +262,13 @@ def _interpret(argv: Sequence[str], env: Mapping[str, str], invocation: Invocati
     invocation.common = _validated(Common, _output_default(env) | usual | _take(given, Common))
     slots, last_repeats = _positionals(command.arguments)
     if len(positionals) > len(slots) and not last_repeats:
-        raise Rejection("cli_unexpected_positional", f"{command.name} takes {len(slots)} positional argument(s)")
+        fields = command.arguments.model_fields
+        needed = "".join(
+            f", and {flag_name(name, it)}" for name, it in fields.items() if it.is_required() and name not in slots
+        )
+        raise Rejection(
+            "cli_unexpected_positional", f"{command.name} takes {len(slots)} positional argument(s){needed}"
+        )
     placed: dict[str, Any] = dict(zip(slots, positionals, strict=False))
     if last_repeats and slots[-1] in placed:
         placed[slots[-1]] = positionals[len(slots) - 1 :]

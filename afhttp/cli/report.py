@@ -137,6 +137,8 @@ def _many(page: _Page, entries: list[Entry]) -> Iterator[str]:
         f"{len(entries) - causes.total()} succeeded",
         *(f"{n} {_text(cause)}" for cause, n in causes.most_common()),
     ]
+    warned = Counter(code for entry in entries for code in {it["code"] for it in entry.get("warnings", ())})
+    counts += [f"{n} with the warning {_text(code)}" for code, n in warned.most_common()]
     yield f"<h1>{len(entries)} URLs</h1><p>{', '.join(counts)}</p>"
     for number, entry in enumerate(sorted(entries, key=lambda entry: (not entry.get("cause"), entry.get("index", 0)))):
         line = f"{_text(entry.get('title', ''))} {_outcome(entry)}"

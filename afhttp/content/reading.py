@@ -64,6 +64,8 @@ class Reading:
     base_url: str = ""
     bare: bool = False
     """It has no heading and next to no text of its own."""
+    is_login: bool = False
+    """It has a password field, and little else."""
     expectation_met: bool = True
     selector_matched: bool = True
     awaited_found: bool = True
@@ -135,6 +137,7 @@ def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, 
 
     shown = squeeze(root.text) if reading.own_chars <= MAX_WALL_CHARS else "-" * (MAX_WALL_CHARS + 1)
     source = machinery + root.html if len(shown) <= MAX_WALL_CHARS and not root.select_one("pre, code") else machinery
+    reading.is_login = len(shown) <= MAX_WALL_CHARS and root.select_one("input[type=password i]") is not None
     notices = " ".join(part.text[:200] for part in fallbacks if not snapshot)
     reading.wall = detect_wall(response.status, response.headers, tree.title, f"{shown} {notices}".strip(), source)
     if reading.wall:

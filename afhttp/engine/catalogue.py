@@ -12,7 +12,7 @@ ENTRY_POINT_GROUP = "afhttp.stages"
 def suggestion(word: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
-    return "".join(f"; did you mean {close}?" for close in get_close_matches(word, known, n=1))
+    return "".join(f"; did you mean {close}?" for close in get_close_matches(word, known, n=1, cutoff=0.7))
 
 
 class Catalogue:

@@ -3,6 +3,7 @@
 import io
 import itertools
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from afhttp.runtime.bounding import end_of_part
 MAX_SIDE_PX = 1568
 MAX_IMAGE_BYTES = 750_000
 """A megabyte in base64."""
+_PASSAGE_CHARS = 900
 _MAX_KEPT_CHARS = 20_000_000
 
 
@@ -36,10 +38,25 @@ class Pager:
     def first(self, text: str) -> str:
         if len(text) <= self._limit:
             return untrusted(text)
+        return self.more(f"{self._keep(text)}:0")
+
+    def _keep(self, text: str) -> str:
         while self._kept and sum(map(len, self._kept.values())) + len(text) > _MAX_KEPT_CHARS:
             del self._kept[next(iter(self._kept))]
         self._kept[key := str(next(self._numbers))] = text
-        return self.more(f"{key}:0")
+        return key
+
+    def passages(self, text: str, words: str | None) -> str:
+        """Those that hold the words, each with a cursor for reading on from there."""
+        if not words:
+            return text
+        key, found, end = self._keep(text), [], 0
+        for match in re.finditer(re.escape(words), text, re.I):
+            if match.start() >= end:
+                start = max(end, text.rfind("\n", 0, match.start()) + 1, match.start() - _PASSAGE_CHARS // 3)
+                end = max(match.end(), end_of_part(text, start, _PASSAGE_CHARS))
+                found.append(f'[more="{key}:{start}"]\n{text[start:end].strip()}')
+        return "\n\n".join(found) or "(that text is not on the page)"
 
     def more(self, cursor: str) -> str:
         key, _, offset = cursor.partition(":")

@@ -25,6 +25,7 @@ _HINTS = {
     "dialog_open": "Call act with accept or dismiss.",
     "page_unresponsive": "Call act with reload.",
     "navigation_timeout": "Try again; fetch takes timeout_ms.",
+    "selector_unmatched": "Take a snapshot, or leave out the selector and use find.",
     "request_blocked": "Only the operator can allow it.",
 }
 """In place of those that name a command or a flag."""

@@ -61,7 +61,8 @@ class Tool:
         }
 
 
-_LINKS = {"links": _own(bool, "Also give menus, and where links lead. It doubles the size.", False)}
+_READING = {"find": _own(str | None, "Give only the passages that hold this text.")}
+_READING |= {"links": _own(bool, "Also give menus, and where links lead. It doubles the size.", False)}
 TOOLS = {
     tool.name: tool
     for tool in (
@@ -69,7 +70,7 @@ TOOLS = {
             "fetch",
             "Get a page or a PDF as Markdown, once it has finished loading. A browser is used only if the page needs "
             "one. It has the logins of the open page, and leaves that page where it is. Start here.",
-            _picked(FetchOptions, "url", "main", "selector", "expect", "render", "timeout_ms") | _LINKS,
+            _picked(FetchOptions, "url", "main", "selector", "expect", "render", "timeout_ms") | _READING,
         ),
         Tool(
             "open",
@@ -86,7 +87,7 @@ TOOLS = {
             "read",
             "Get the open page as Markdown, or the next part of any reply that was cut.",
             _picked(commands.Read, "main", "selector")
-            | _LINKS
+            | _READING
             | {"more": _own(str | None, "The cursor that a cut reply gave.")},
         ),
         Tool(
@@ -123,8 +124,8 @@ TOOLS = {
         ),
         Tool(
             "run_pipeline",
-            "Fetch a URL through a pipeline, and get its outputs. Built in: article, links, api-discovery, "
-            "debug, archive. To extract rows, give YAML such as "
+            "Fetch a URL through a pipeline, and get its outputs. Built in: article, links, archive. "
+            "To extract rows, give YAML such as "
             "`stages: {rows: {use: extract, with: {each: .item, fields: {name: h2, link: a@href}}}}`.",
             _picked(FetchOptions, "url")
             | {

@@ -70,10 +70,12 @@ class Work:
         fields = {name: value for name, value in result if name not in ("status", "page_kind")}
         return self._reply(result, "\n".join(_lines(fields)))
 
-    async def fetch(self, url: str, links: bool = False, **options: Any) -> str:
+    async def fetch(self, url: str, links: bool = False, find: str | None = None, **options: Any) -> str:
         result = await self._fetch(url, want="content", no_links=not links, **options)
         return self._reply(
-            result, result.content if result.content_file else "", *_lines({"download_file": result.download_file})
+            result,
+            self._pager.passages(result.content, find) if result.content_file else "",
+            *_lines({"download_file": result.download_file}),
         )
 
     async def open(self, url: str) -> str:
@@ -86,12 +88,14 @@ class Work:
             result, result.snapshot or "(nothing)", *_lines({"truncated": getattr(result, "truncated", None)})
         )
 
-    async def read(self, more: str | None = None, links: bool = False, **options: Any) -> str:
+    async def read(self, more: str | None = None, links: bool = False, find: str | None = None, **options: Any) -> str:
         if more:
             return self._pager.more(more)
         result = await self.session.read(no_links=not links, **options)
         return self._reply(
-            result, getattr(result, "content", "(nothing)"), *_lines({"truncated": getattr(result, "truncated", None)})
+            result,
+            self._pager.passages(getattr(result, "content", "(nothing)"), find),
+            *_lines({"truncated": getattr(result, "truncated", None)}),
         )
 
     async def act(self, action: str, target: str | None = None, value: str | None = None) -> str:

@@ -35,6 +35,7 @@ class NetworkEntry(BaseModel):
     timing: Timing
     failure: Failure | None = None
     body_file: str | None = None
+    request_body_file: str | None = None
     websocket_frames_file: str | None = None
     sse_events_file: str | None = None
     hints: dict[str, Any] | None = None

@@ -99,6 +99,8 @@ class BatchResult(BaseModel):
     resumed: int | None = None
     by_status: dict[str, int]
     by_cause: dict[str, int]
+    by_warning: dict[str, int] | None = None
+    """How many of the pages that succeeded have each warning."""
     disallowed_by_robots: int | None = None
     truncated: bool | None = None
     manifest_file: Path

@@ -101,6 +101,7 @@ WARNINGS = {
     "dialog_dismissed": "The page opened an alert, confirm or prompt, which was closed.",
     "empty_html_shell": "Under --render none, the page needs a browser to show its content.",
     "hidden_text_dropped": "A large share of the page's text is invisible to a reader, and was left out.",
+    "login_required": "The site led to a sign-in form, or a pipeline's sign-in ended on one. Do not answer from it.",
     "network_body_truncated": "A captured body was cut at --network-body-max-bytes.",
     "network_not_idle": "Requests were still open at capture.",
     "observation_empty": "The page has no element to observe.",
@@ -156,6 +157,8 @@ class AfhttpError(Exception):
         """Classify what no layer below has claimed."""
         if isinstance(error, AfhttpError):
             return error
+        if isinstance(error, FileNotFoundError) and error.filename:
+            return cls("io_error", f"{error.filename}: {error.strerror}", "Check the path.")
         if isinstance(error, OSError) and error.strerror:
             return cls("io_error", f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
         return cls("internal_error", f"{type(error).__name__}: {error}")

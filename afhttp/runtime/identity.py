@@ -22,6 +22,7 @@ from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Response
 from afhttp.runtime.pool import BrowserPool
 
+_SYNC_PATIENCE_S = 5.0
 _WATCH_S = 1.0  # A page can set a cookie at any time, and the browser does not say when it has.
 
 
@@ -77,10 +78,16 @@ class Identity:
         """Take in what the browser and the file have changed, and give them both `changes`."""
         async with self._syncing:
             known, context, changes = self.state.live_cookies, self.context, changes or State()
+            if self.endpoint and changes.cookies and not context:
+                raise AfhttpError(
+                    "cdp_unavailable", "the browser went away, or changed profile, before it had the new cookies"
+                )
             browsers, files = State(), State()
             if context and self.lasting:
-                with contextlib.suppress(AfhttpError):  # A browser that has just died takes nothing with it.
-                    browsers = changes_between(known, map(Cookie.from_cdp, await context.cookies()))
+                # A browser that has just died, or has hung, takes nothing with it. Someone else's is the only copy.
+                with contextlib.suppress(*() if self.endpoint else (AfhttpError, TimeoutError)):
+                    theirs = await asyncio.wait_for(context.cookies(), None if self.endpoint else _SYNC_PATIENCE_S)
+                    browsers = changes_between(known, map(Cookie.from_cdp, theirs))
             if self._file:
                 files = changes_between(known, self._file.read().live_cookies)
                 storage, self._unsaved.storage = self._unsaved.storage, {}

@@ -114,6 +114,7 @@ class Run:
     route: Route | None = None
     page: Waiter | None = None
     """The page that the run is working on."""
+    _downloads: dict[Path, Response] = field(default_factory=dict)
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
 
     def page_version(self) -> int:
@@ -159,6 +160,8 @@ class Run:
 
     async def keep_download(self, response: Response) -> Response:
         assert response.body is not None
+        if isinstance(response.body, Path) and (kept := self._downloads.get(response.body)):  # By an action before.
+            return kept
         name = response.download_name or response.attachment_name or _name_from_url(response)
         if (profile := self.tabs.identity.profile) and not self.options.out:
             profile.downloads.mkdir(0o700, exist_ok=True)
@@ -175,7 +178,9 @@ class Run:
             "download_url": self.redactor.url(response.url)[:2000],
             "download_state": "completed",
         }
-        return replace(response, body=path, download_name=path.name)
+        kept = replace(response, body=path, download_name=path.name)
+        self._downloads |= {response.body: kept} if isinstance(response.body, Path) else {}
+        return kept
 
     async def compute(self, size: int, function: Callable[..., T], *args: Any) -> T:
         """Call a pure function on `size` bytes of input, in another process if that is a lot."""
@@ -198,7 +203,7 @@ class Run:
         if kind == "pdf" and not ask.views:
             return Document(response, Reading(kind, expectation_met=not ask.expect))
         # PDFium is not thread-safe and can crash, so it never runs in this process.
-        size = snapshot.size // 2 if snapshot else {"binary": 0, "pdf": INLINE_BYTES + 1}.get(kind, _weight(response))
+        size = 0 if kind == "binary" else INLINE_BYTES + 1 if kind == "pdf" else weight(response, snapshot)
         return Document(response, await self.compute(size, read, response, snapshot, ask), snapshot)
 
     def transfer(self, jar: CookieJar, max_bytes: int, log: list[Exchange]) -> Transfer:
@@ -243,8 +248,10 @@ class Run:
         return self.page
 
 
-def _weight(response: Response) -> int:
+def weight(response: Response, snapshot: Snapshot | None) -> int:
     """Dense markup costs more than its bytes. Shadow roots, nested by the thousand, overflow the parser's stack."""
+    if snapshot:
+        return snapshot.size // 2
     if response.size > INLINE_BYTES:
         return response.size
     body = response.read()

@@ -52,6 +52,10 @@ class TabSet:
         return self._pages
 
     @property
+    def is_unused(self) -> bool:
+        return not self._opened
+
+    @property
     def active(self) -> Waiter | None:
         return next(reversed(self.pages.values()), None)
 

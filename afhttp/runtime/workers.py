@@ -6,6 +6,7 @@ import gc
 import importlib
 import os
 import pickle
+import signal
 import sys
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
@@ -67,7 +68,8 @@ class Workers:
         if timer := self._idle.pop(worker, None):
             timer.cancel()
         with contextlib.suppress(ProcessLookupError):
-            worker.kill()
+            if worker.returncode is None:  # `kill` would reap one that has crashed, and asyncio then complains.
+                os.kill(worker.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         self._exiting.add(task := asyncio.create_task(worker.wait()))
         task.add_done_callback(self._exiting.discard)
 

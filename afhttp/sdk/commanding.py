@@ -182,8 +182,9 @@ class _Command:
     async def _take_up_tabs(self, job: Job) -> None:
         """A session on a browser that was running already starts on the page that it shows."""
         session, tabs = self.session, self.session.tabs
-        lacks_page = self.spec.needs_page and not tabs.pages and not session.lost
-        if session.visited or (tabs.identity.endpoint and (lacks_page or self.spec.name == "tab")):
+        # One whose page has been closed must not find itself on somebody else's.
+        wants = tabs.is_unused if self.spec.needs_page else self.spec.name == "tab" and (tabs.is_unused or tabs.pages)
+        if session.visited or (tabs.identity.endpoint and wants):
             options = job.options.model_copy(update={"tab": session.visited})
             try:
                 async with asyncio.timeout(self.deadline.remaining):

@@ -190,9 +190,9 @@ async def _send(context: Context, target_id: str, arguments: Cdp) -> dict[str, A
         try:
             answer = {"result": await page.send(arguments.method, **arguments.params)}
         except AfhttpError as error:
-            raise AfhttpError(
-                "cdp_error" if error.code == "backend_unsupported" else error.code, error.message
-            ) from None
+            if error.code not in ("cdp_error", "backend_unsupported"):
+                raise
+            raise AfhttpError("cdp_error", error.message, "Check the method's name and its parameters.") from None
         if event:
             ms = int(re.sub(r"\D", "", patience) or _EVENT_TIMEOUT_MS) * (1000 if re.search(r"\ds$", patience) else 1)
             try:

@@ -1,5 +1,6 @@
 """The engine, held warm: the browsers, the identities and the sessions of one process, and the runs that use them."""
 
+import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator
@@ -176,7 +177,7 @@ class Core:
             finally:
                 tabs.close_all()
                 await self.identities.release(identity)
-        if not identity.lasting:
+        if not identity.lasting and not job.acts:
             result.warnings += await self._unused_login(result.request_url)
         return result
 
@@ -206,12 +207,11 @@ class Core:
         return result
 
     async def _unused_login(self, url: str) -> list[FetchWarning]:
-        default = self.sessions.get("default")
-        if (
-            default
-            and default.is_open
-            and any(it.is_for(urls.host_of(url)) for it in await default.tabs.identity.cookies())
-        ):
+        default, cookies = self.sessions.get("default"), []
+        if default and default.is_open and not default.tabs.identity.endpoint:
+            with contextlib.suppress(AfhttpError, OSError, TimeoutError):  # That session's troubles are its own.
+                cookies = await asyncio.wait_for(asyncio.shield(default.tabs.identity.cookies()), 0.2)
+        if any(cookie.is_for(urls.host_of(url)) for cookie in cookies):
             detail = "this fetch was anonymous; add --session default to use that session's cookies for this site"
             return [FetchWarning(artifact="content", code="session_not_used", detail=detail)]
         return []

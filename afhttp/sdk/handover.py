@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from afhttp.browser.websocket import Line
     from afhttp.takeover.desk import Desk
 
+_LAST_WORD_S = 1.0
+
 
 def with_a_place_for_the_login(options: FetchOptions, env: Mapping[str, str]) -> FetchOptions:
     """A bare `--takeover` keeps what the person does under the site's name."""
@@ -35,12 +37,9 @@ def with_a_place_for_the_login(options: FetchOptions, env: Mapping[str, str]) ->
 
 
 async def _shows_password_form(tab: Tab) -> bool:
-    for frame in list(tab.frames.by_id.values()):
-        with contextlib.suppress(AfhttpError, TimeoutError):
-            query = {"selector": "input[type=password]", "visible": True}
-            if await asyncio.wait_for(tab.ask_probe("find", query, frame), 0.3):
-                return True
-    return False
+    query = {"selector": "input[type=password]", "visible": True}
+    asked = (asyncio.wait_for(tab.ask_probe("find", query, frame), _LAST_WORD_S) for frame in tab.frames.by_id.values())
+    return True in await asyncio.gather(*asked, return_exceptions=True)
 
 
 def host_line(context: Context) -> "Line | None":
@@ -69,10 +68,17 @@ class Handover:
     def tab_sets(self) -> list[TabSet]:
         return [kept.tabs for kept in self._kept.values()]
 
-    async def mint(self, context: Context, tab_id: str | None, ttl_s: int = HANDOFF_TTL_S) -> dict[str, Any]:
-        """The `takeover_url_*` fields, and the provider."""
+    async def mint(
+        self, context: Context, tab_id: str | None, ttl_s: int = HANDOFF_TTL_S, close_tab: bool = False
+    ) -> dict[str, Any]:
+        """The `takeover_url_*` fields, and the provider. close_tab: a host is to close it when the URL expires."""
         if line := host_line(context):
-            return await line.ask("POST", "/takeover/handoff", json={"ttl_s": ttl_s, "tab_id": tab_id}) or {}
+            return (
+                await line.ask(
+                    "POST", "/takeover/handoff", json={"ttl_s": ttl_s, "tab_id": tab_id, "close_tab": close_tab}
+                )
+                or {}
+            )
         for feature in ("takeover", "screencast"):
             context.source.backend.require(feature)
         from afhttp.takeover.desk import Desk
@@ -93,7 +99,11 @@ class Handover:
         tab = page.tab
         if not (result.page_kind or result.status in (401, 403) or await _shows_password_form(tab)):
             return
-        fields = await self.mint(context, tab.id)
+        try:
+            async with asyncio.timeout(max(run.deadline.remaining, _LAST_WORD_S)):
+                fields = await self.mint(context, tab.id, close_tab=not run.options.named_tab)
+        except TimeoutError:
+            raise AfhttpError("host_unreachable", "the page needs a person, and no takeover URL came in time") from None
         command = recommended_command(asked, tab.id, identity.endpoint, run.caller, run.redactor)
         result.tab_id, result.next_action = tab.id, NextAction(**fields, recommended_command=command)
         if not run.options.named_tab:

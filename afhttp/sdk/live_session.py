@@ -150,7 +150,8 @@ class LiveSession:
         tabs, self._tabs = self._tabs, None
         if tabs:
             try:
-                await tabs.identity.sync()
+                if tabs.identity.on_disk:
+                    await tabs.identity.sync()
             finally:
                 tabs.close_all()
                 await self._identities.release(tabs.identity, linger=self.visited is not None)

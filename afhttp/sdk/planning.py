@@ -53,9 +53,8 @@ async def bind(options: FetchOptions, caller: Caller, catalogue: Catalogue, reda
         known = ", ".join(declared) or "none"
         raise AfhttpError("invalid_argument", f"the pipeline has no input {min(unknown)}; its inputs are: {known}")
     if missing := [name for name, value in declared.items() if value is None and name not in given]:
-        raise AfhttpError(
-            "invalid_argument", f"the input {missing[0]} has no default", f"Add --set {missing[0]}=VALUE."
-        )
+        how = f"--set-secret {missing[0]}=env:NAME" if is_secret_name(missing[0]) else f"--set {missing[0]}=VALUE"
+        raise AfhttpError("invalid_argument", f"the input {missing[0]} has no default", f"Add {how}.")
     return None if options.pipeline == "default" else Binding(source, catalogue, {**declared, **given}, given)
 
 

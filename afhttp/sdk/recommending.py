@@ -13,12 +13,12 @@ from afhttp.profiles.state import write_privately
 from afhttp.protocol import urls
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.endpoints import Endpoint
-from afhttp.protocol.options import FetchOptions, flag_name, flag_of
+from afhttp.protocol.options import FetchOptions, flag_name, flag_of, spelled
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.values import Viewport, Wait
 
 _KEEP_S = 86_400
-_NOT_CARRIED = {"url", "method", "data", "form", "tab", "token_secret", "endpoint_url"}
+_NOT_CARRIED = {"url", "method", "data", "form", "tab", "token_secret", "endpoint_url", "cdp"}
 """A request that is not a GET is never sent again."""
 
 
@@ -49,9 +49,8 @@ def _words(name: str, value: Any, caller: Caller) -> Iterator[str]:
         yield ",".join(value)
 
 
-def _host_flags(options: FetchOptions, endpoint: Endpoint, caller: Caller) -> list[str]:
-    _, address = options.source(caller.env) or ("", "")
-    flags = [] if options.cdp else ["--endpoint-url", urls.without_userinfo(address.strip())]
+def _token_flag(options: FetchOptions, endpoint: Endpoint, caller: Caller) -> list[str]:
+    flags = []
     if endpoint.token:
         reference = options.token_secret or caller.env.get("AFHTTP_TOKEN_SECRET", "")
         named = [caller.path(reference[5:])] * reference.startswith("file:")
@@ -70,7 +69,13 @@ def recommended_command(
         return shlex.quote(word)
 
     words = ["afhttp", "fetch", quoted(urls.normalise(options.url)), "--tab", shlex.quote(tab_id)]
-    words += map(shlex.quote, _host_flags(options, endpoint, caller)) if endpoint else ()
+    if endpoint and (source := options.source(caller.env)):
+        address = urls.without_userinfo(source[1].strip())
+        words += [
+            spelled(source[0]),
+            quoted(address, "?" in address),
+            *map(shlex.quote, _token_flag(options, endpoint, caller)),
+        ]
     for name, field in FetchOptions.model_fields.items():
         if (
             name in _NOT_CARRIED

@@ -13,6 +13,7 @@ from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import Options
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.results import CommandResult, FetchWarning
+from afhttp.runtime.folder import unused
 from afhttp.runtime.run import Run
 from afhttp.sdk.inputs import literal
 
@@ -43,6 +44,7 @@ class Recording:
     steps: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
     gaps: dict[str, None] = field(default_factory=dict)
+    _exported: bytes = b""
 
     def _input(self, name: str) -> str:
         taken = sum(known.rstrip("0123456789") == name for known in self.inputs)
@@ -111,9 +113,11 @@ class Recording:
             [shlex.join(["afhttp", "fetch", redactor.url(self.start_url), "--pipeline", str(path)]), *flags]
         )
         comment = "".join(f"# {line}\n" for line in command.splitlines())
-        write_privately(
-            path, (comment + yaml.safe_dump(pipeline, sort_keys=False, allow_unicode=True, width=200)).encode()
-        )
+        content = (comment + yaml.safe_dump(pipeline, sort_keys=False, allow_unicode=True, width=200)).encode()
+        is_others = path.is_file() and path.read_bytes() not in (b"", content, self._exported)
+        previous = path.rename(unused(path)) if is_others else None  # It may have been written, or edited, by hand.
+        write_privately(path, content)
+        self._exported = content
         warnings = [
             FetchWarning(artifact="pipeline", code="content_partial", detail=f"it cannot repeat {gap}")
             for gap in self.gaps
@@ -121,6 +125,7 @@ class Recording:
         return CommandResult(
             code="session",
             pipeline_file=path,
+            previous_file=previous,
             steps=len(stages),
             inputs=self.inputs,
             replay_command=command,

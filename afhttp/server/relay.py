@@ -113,12 +113,13 @@ class Client:
         self._outbox = Outbox(socket)
         self._own = ""
         self._suffix = b""
-        self._children: set[str] = set()
+        self._children: dict[str, str] = {}
+        """Each session's parent."""
 
     @property
     def is_idle(self) -> bool:
         """An afhttp that only keeps its connection warm."""
-        return self.is_afhttp and not (self._children or self.opened)
+        return self.is_afhttp and not (self._children or self.calls)
 
     async def run(self, target_id: str | None) -> None:
         root = self._board.root
@@ -160,15 +161,23 @@ class Client:
     def note_attachment(self, event: Params) -> None:
         session_id = event["params"]["sessionId"]
         if event["method"] == "Target.detachedFromTarget":
-            self._children.discard(session_id)
-            self._board.sessions.pop(session_id.encode(), None)
-            for call in [call for call, where in self.calls.items() if where == session_id]:  # None will come.
-                del self.calls[call], self._board.calls[call]
+            self._forget(session_id)
             return
-        self._children.add(session_id)
+        self._children[session_id], target = event["sessionId"], event["params"]["targetInfo"]
+        if target.get("openerId") in self.opened:
+            self.opened.add(target["targetId"])
         self._board.sessions[session_id.encode()] = self
         if event["params"]["waitingForDebugger"]:
             asyncio.get_running_loop().call_later(_PAUSE_PATIENCE_S, self._resume, session_id)
+
+    def _forget(self, session_id: str) -> None:
+        """Its own children go with it, unannounced, and no answer will come to their commands."""
+        self._children.pop(session_id, None)
+        self._board.sessions.pop(session_id.encode(), None)
+        for call in [call for call, where in self.calls.items() if where == session_id]:
+            del self.calls[call], self._board.calls[call]
+        for child in [child for child, parent in self._children.items() if parent == session_id]:
+            self._forget(child)
 
     def _resume(self, session_id: str) -> None:
         if session_id.encode() in self._board.sessions and not self._board.root.ended:

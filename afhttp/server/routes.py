@@ -43,6 +43,7 @@ _HEALTH_PATIENCE_S = 2
 class _HandoffRequest(Options):
     ttl_s: Ttl = HANDOFF_TTL_S
     tab_id: str | None = None
+    close_tab: bool = False
 
 
 def _same(given: str, expected: str) -> bool:
@@ -106,10 +107,15 @@ class Routes:
 
         return guarded
 
+    async def _forget_closed_tabs(self) -> None:
+        still_open = {page["targetId"] for page in await (await self._hosted.context()).pages()}
+        for target_id in self._expiries.keys() - still_open:
+            self._expiries.pop(target_id).cancel()
+
     def _has_other_users(self) -> bool:
-        """Beside the switchboard's: a bridged browser's clients, and people."""
+        """Beside the switchboard's: a bridged browser's clients, people, and tabs that wait for one."""
         bridged = isinstance(self._hosted.browser.source, BridgedProcess)
-        return bool((bridged and self._clients) or (self._desk and self._desk.viewers))
+        return bool((bridged and self._clients) or self._expiries or (self._desk and self._desk.viewers))
 
     async def _cdp(self, request: web.Request) -> Any:
         hosted, target_id = self._hosted, request.match_info.get("id")
@@ -118,7 +124,11 @@ class Routes:
         if not web.WebSocketResponse().can_prepare(request).ok:
             raise AfhttpError("invalid_argument", "/cdp is a WebSocket")
         if profile := request.query.get("profile"):
+            await self._forget_closed_tabs()
+            before = hosted.identity
             await hosted.switch(profile, self._has_other_users)
+            if self._desk and hosted.identity is not before:  # They were for the other profile's logins.
+                self._desk.handoffs.end_all()
         source = (await hosted.context()).source
         if target_id:
             await self._target(target_id)
@@ -258,7 +268,8 @@ class Routes:
         context = await self._hosted.context()
         if asked.tab_id:
             await self._target(asked.tab_id)
-            self._close_after(asked.tab_id, asked.ttl_s)
+            if asked.close_tab or asked.tab_id in self._expiries:
+                self._close_after(asked.tab_id, asked.ttl_s)
         elif not await context.pages():
             await context.root.send("Target.createTarget", url=BLANK)
         handoff = desk.handoffs.add(Handoff(self._hosted.context, asked.tab_id, asked.ttl_s))

@@ -80,6 +80,8 @@ def test_a_long_page_comes_whole_in_marked_parts(model, server):
         if not (cursor := re.search(r'more="(.+)"\.$', reply)):
             break
         reply = model("read", more=cursor[1])
+    found = model("fetch", url=server.origin, find="line 2500 ")
+    assert len(found) < 1200 and "Line 2501" in model("read", more=re.search(r'more="(.+)"', found)[1])
     assert re.findall(r"Line (\d+)", text) == [str(n) for n in range(3000)]
 
 

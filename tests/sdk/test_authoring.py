@@ -199,3 +199,20 @@ def test_the_manuals_own_stage_runs(server, tmp_path, monkeypatch):
     scope = {}
     exec(example, scope)
     assert scope["result"].words_file.read_text() == "2" and not scope["result"].trace.render_used
+
+
+def test_a_replay_downloads_once_and_an_export_spares_an_edit(client, session, server, show, tmp_path):
+    server.add("/data", "a,b", content_type="text/csv", headers={"Content-Disposition": "attachment; filename=o.csv"})
+    show(f"{PAGE}<a href=/data>Export</a>")
+    session.click("a")
+    (file := tmp_path / "task.yaml").write_text("# Mine")
+    assert session.export(file).previous_file.read_text() == "# Mine"
+    download = client.fetch(server.origin, pipeline=file).download_file
+    assert list(download.parent.iterdir()) == [download]
+
+
+def test_an_extract_can_insist_on_rows(client, server, tmp_path):
+    (file := tmp_path / "rows.yaml").write_text(
+        "stages: {rows: {use: extract, on_failure: fail, with: {each: tr, fields: {a: td}}}}"
+    )
+    client.fail("selector_unmatched", server.add("/", PAGE), pipeline=file)

@@ -314,6 +314,7 @@ def test_a_hosts_proxy_carries_every_page(client, server, proxy):
             "/", PAGE + "<script>document.title = Intl.DateTimeFormat().resolvedOptions().timeZone</script>"
         )
         assert client.fetch(url, **host.options).title == "Asia/Tokyo"
+        client.fail("proxy_failed", url, render="none", **host.options)
     assert {hit.headers["Via"] for hit in server.hits} == {"test-proxy"}
 
 
@@ -344,3 +345,38 @@ def test_with_no_host_the_commands_are_about_the_sessions_daemon(fresh_cli, serv
     )
     fresh_cli("tabs", "close", "--tab", tab)
     assert fresh_cli("health").result["tabs_active"] == 0
+
+
+def test_a_session_keeps_to_its_own_tabs(fresh_cli, server):
+    with Host() as host:
+        for name in "ab":
+            fresh_cli("open", server.add(f"/{name}", PAGE), "--session", name, *host.flags)
+        fresh_cli("eval", "void open('/popup')", "--session", "b")
+        tab = next(it["id"] for it in host.get("/json") if it["url"].endswith("/a"))
+        fresh_cli("cdp", "Page.reload", "--tab", tab, *host.flags)
+        fresh_cli("tabs", "close", "--tab", tab, *host.flags)
+        assert fresh_cli("snapshot", "--session", "a").error["code"] == "no_page"
+        os.kill(fresh_cli("session", "--session", "b").result["pid"], signal.SIGKILL)
+        eventually(lambda: [it["url"] for it in host.get("/json")] == ["about:blank"])
+        assert fresh_cli("fetch", server.origin + "/a", "--profile", "other", *host.flags).result["status"] == 200
+
+
+def test_a_host_that_hangs_holds_up_neither_other_fetches_nor_close(fresh_cli, server):
+    with Host() as host:
+        fresh_cli("open", url := server.add("/", PAGE), *host.flags)
+        host.process.send_signal(signal.SIGSTOP)
+        try:
+            assert fresh_cli("fetch", url).result["status"] == 200
+            assert fresh_cli("fetch", url, *host.flags, "--timeout-ms", 500).error["code"] == "navigation_timeout"
+            assert fresh_cli("close").result["closed"]
+        finally:
+            host.process.send_signal(signal.SIGCONT)
+
+
+def test_a_takeover_keeps_the_hosts_profile(client, server):
+    with Host() as host:
+        result = client.fetch(url := server.add("/", PAGE, status=403), takeover=True, **host.options)
+        client.fail("profile_locked", url, profile="other", **host.options)
+        client.close_tab(result.tab_id, **host.options)
+        client.fetch(url, profile="other", **host.options)
+        assert requests.get(result.next_action.takeover_url_secret).status_code == 401

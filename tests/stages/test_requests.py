@@ -203,3 +203,11 @@ def test_local_urls_need_permission_and_no_redirect_reaches_them(client, server,
 def test_a_response_with_no_body_is_a_result(client, server, render, status, options):
     result = client.fetch(server.add("/", status=status), render=render, **options)
     assert result.status == status and load(result.network_file)["entries"][0]["status"] == status
+
+
+def test_a_redirect_to_a_sign_in_form_is_named(client, server, render):
+    login = server.add("/login", f"{PAGE}<form><input type=password></form>")
+    assert codes(client.fetch(server.add("/", lambda visit: visit.redirect(login)), render=render)) == {
+        "login_required"
+    }
+    assert codes(client.fetch(login, render=render)) == set()

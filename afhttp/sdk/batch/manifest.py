@@ -35,7 +35,7 @@ def read_lines(path: Path) -> Iterator[Any]:
 class Manifest:
     def __init__(self, folder: Path, resume: bool) -> None:
         self.path = folder / "manifest.jsonl"
-        self.statuses, self.causes = Counter[str](), Counter[str]()
+        self.statuses, self.causes, self.warnings = Counter[str](), Counter[str](), Counter[str]()
         self.succeeded = self.resumed = 0
         self._done = Counter[str]()
         folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -102,6 +102,8 @@ class Manifest:
 
     def _count(self, entry: Entry) -> None:
         self.succeeded += entry["ok"]
+        if entry["ok"] and "warnings" in entry:
+            self.warnings.update({warning["code"] for warning in entry["warnings"]})
         self.statuses.update([str(entry["status"])] if "status" in entry else [])
         self.causes.update([] if entry["ok"] else [entry["cause"]])
 

@@ -231,6 +231,7 @@ class Batch:
             resumed=manifest.resumed or None,
             by_status=dict(manifest.statuses),
             by_cause=dict(manifest.causes),
+            by_warning=dict(manifest.warnings) or None,
             disallowed_by_robots=(crawl and crawl.disallowed) or None,
             truncated=(crawl and crawl.truncated) or None,
             manifest_file=manifest.path,
