@@ -24,7 +24,7 @@ def _guess_session(argv: list[str]) -> str:
     return os.environ.get("AFHTTP_SESSION") or "default"
 
 
-def _request(argv: list[str]) -> bytes:
+def request(argv: list[str]) -> bytes:
     env = ",".join(f"{_quote(name)}:{_quote(value)}" for name, value in addresses.relevant(os.environ, argv).items())
     arguments = ",".join(map(_quote, argv))
     identity = f'"version":"{__version__}","build":"{addresses.build()}"'
@@ -55,7 +55,7 @@ def relay(sock: _socket.socket, argv: list[str]) -> int | str:
     """The exit status, or why there is none: `local` (run it yourself), `lost` or `silent`."""
     pending = b""
     try:
-        sock.sendall(_request(argv))
+        sock.sendall(request(argv))
         while chunk := sock.recv(1 << 20):
             *lines, pending = (pending + chunk).split(b"\n")
             for line in lines:

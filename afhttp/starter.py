@@ -28,13 +28,16 @@ class Starter:
             start_new_session=True,
         )
 
-    def confirm(self) -> str | None:
-        """Wait until the session has a daemon, this one or a rival. Returns what went wrong, if anything did."""
+    def confirm(self, first_call: bytes = b'{"argv": [], "cwd": "/", "env": {}}\n') -> str | None:
+        """Wait until the session has a daemon, this one or a rival. Returns what went wrong, if anything did.
+
+        first_call: the launcher's message, so that a browser that it needs can start meanwhile.
+        """
         assert self._process.stdin and self._process.stdout
-        with contextlib.suppress(BrokenPipeError):  # If it has died, its output says why.
-            self._process.stdin.write(b"\n")
         watchdog = threading.Timer(START_TIMEOUT_S, self._process.kill)
         watchdog.start()
+        with contextlib.suppress(BrokenPipeError):  # If it has died, its output says why.
+            self._process.stdin.write(first_call)
         with self._process.stdin, self._process.stdout:
             said = self._process.stdout.read().decode(errors="replace").strip()
         watchdog.cancel()

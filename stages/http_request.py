@@ -3,13 +3,12 @@
 import asyncio
 
 from afhttp.engine.stage import stage
-from afhttp.http.failures import Rebuffed
 from afhttp.http.local import read_local
 from afhttp.profiles.cookies import CookieJar
 from afhttp.profiles.state import changes_between
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.results import FetchWarning
-from afhttp.protocol.traffic import Response
+from afhttp.protocol.traffic import Rebuffed, Response
 from afhttp.runtime.folder import extension_for
 from afhttp.runtime.retrying import with_retries
 from afhttp.runtime.run import Run

@@ -73,8 +73,13 @@ def _gone(how: str) -> Exception:
     return AfhttpError("daemon_unavailable", "the daemon exited before it answered; the request may have been sent")
 
 
-def _dispatch(argv: list[str], invocation: "Invocation", starter: Starter | None) -> "list[Message]":
+def _run_here(invocation: "Invocation") -> "list[Message]":
     from afhttp.cli import local
+
+    return local.run(invocation)
+
+
+def _dispatch(argv: list[str], invocation: "Invocation", starter: Starter | None) -> "list[Message]":
     from afhttp.protocol.errors import AfhttpError
 
     assert invocation.command
@@ -86,19 +91,20 @@ def _dispatch(argv: list[str], invocation: "Invocation", starter: Starter | None
         )
     in_process = runs == "in_engine" and (invocation.common.no_daemon or forced == "0")
     if runs == "locally" or in_process or getattr(invocation.arguments, "all", False):
-        return local.run(invocation)
+        return _run_here(invocation)
     outcome: int | str = "lost"
     for _ in range(3):  # A daemon may be on its way out just as it is reached.
         sock = None if starter else addresses.connect(addresses.socket_folder(), session)
         if sock is None and runs != "in_daemon":
-            problem, starter = (starter or Starter(addresses.socket_folder(), session)).confirm(), None
+            problem = (starter or Starter(addresses.socket_folder(), session)).confirm(launcher.request(argv))
+            starter = None
             if problem and needs_daemon:
                 raise AfhttpError("daemon_unavailable", f"the daemon could not start: {problem}")
             if problem:  # A read-only home, say. The fetch itself needs no daemon.
-                return local.run(invocation)
+                return _run_here(invocation)
             sock = addresses.connect(addresses.socket_folder(), session)
         elif sock is None:
-            return local.run(invocation)
+            return _run_here(invocation)
         if sock and (outcome := launcher.relay(sock, argv)) != "local":
             break
     if isinstance(outcome, int):

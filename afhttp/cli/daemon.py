@@ -1,34 +1,48 @@
 """The daemon's process: `python -m afhttp.cli.daemon SESSION`, started by `Starter`."""
 
 import asyncio
-import gc
+import json
 import logging
 import os
+import socket
 import sys
 
+from afhttp.cli.head_start import load_engine
+from afhttp.cli.parser import parse
 from afhttp.cli.running import in_daemon
-from afhttp.engine import catalogue
-from afhttp.server.daemon import Daemon
+from afhttp.protocol.caller import Caller
+from afhttp.runtime.pool import BrowserPool
 from afhttp.server.state_files import StateFiles
 
 
-def main() -> None:
-    files = StateFiles(sys.argv[1])
-    daemon = Daemon(files, in_daemon)
-    catalogue.installed()
-    if not sys.stdin.buffer.read(1):
-        return
-    daemon.listener = files.claim()
+async def _serve(files: StateFiles, listener: socket.socket, first_call: bytes) -> None:
+    pool, call = BrowserPool(keep_spares=True), json.loads(first_call)
+    try:
+        await load_engine(pool, parse(call["argv"], call["env"]), Caller(call["cwd"], call["env"]))
+        from afhttp.server.daemon import Daemon
+
+        daemon = Daemon(files, listener, pool, in_daemon)
+    except BaseException:
+        files.release()
+        await pool.close()
+        raise
     print("ready", flush=True)
-    if daemon.listener is None:
-        return
     log = os.open(files.folder / f"{files.session}.log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
     for descriptor in (1, 2):
         os.dup2(log, descriptor)
     logging.basicConfig(format="%(asctime)s %(name)s %(message)s")
     logging.getLogger("afhttp").setLevel(logging.DEBUG if os.environ.get("AFHTTP_DEBUG") else logging.WARNING)
-    gc.freeze()  # The modules live for ever, so no collection need look at them again.
-    asyncio.run(daemon.run())
+    await daemon.run()
+
+
+def main() -> None:
+    files = StateFiles(sys.argv[1])
+    if not (first_call := sys.stdin.buffer.readline()):
+        return
+    if listener := files.claim():
+        asyncio.run(_serve(files, listener, first_call))
+    else:
+        print("ready", flush=True)
     os._exit(0)  # A thread that is stuck in a name lookup must not keep the process.
 
 

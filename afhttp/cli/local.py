@@ -5,6 +5,7 @@ import contextlib
 import logging
 import os
 import socket
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -101,10 +102,22 @@ async def _work(invocation: Invocation) -> BaseModel:
         return await asyncio.to_thread(
             install, os.environ, lambda message: progress({"code": "install", "message": message})
         )
-    from afhttp.sdk.core import Core
+    return await _in_engine(invocation, progress)
 
-    core = Core(keep_spares=isinstance(arguments, FetchMany | CrawlFrom))
-    try:
+
+async def _in_engine(invocation: Invocation, progress: Callable[[dict[str, Any]], None]) -> BaseModel:
+    from afhttp.cli.head_start import load_engine
+    from afhttp.runtime.pool import BrowserPool
+
+    assert invocation.command
+    name, arguments = invocation.command.name, invocation.arguments
+    pool = BrowserPool(keep_spares=isinstance(arguments, FetchMany | CrawlFrom))
+    async with contextlib.AsyncExitStack() as stack:
+        stack.push_async_callback(pool.close)
+        await load_engine(pool, invocation, Caller())
+        from afhttp.sdk.core import Core
+
+        stack.push_async_callback((core := Core(pool)).close)
         if isinstance(arguments, FetchMany | CrawlFrom):
             from afhttp.cli import many
 
@@ -119,8 +132,6 @@ async def _work(invocation: Invocation) -> BaseModel:
             return await control(core, name, arguments, Caller())
         assert isinstance(arguments, FetchOptions)
         return await core.fetch(await running.with_body_read(arguments, Caller()), Caller())
-    finally:
-        await core.close()
 
 
 def _ask_all(command: str) -> list[dict[str, Any]]:

@@ -11,8 +11,6 @@ A value read from the page is good until an action changes the page. So each str
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-import networkx as nx
-
 from afhttp.engine.catalogue import Catalogue
 from afhttp.engine.stage import FailurePolicy, Stage
 from afhttp.protocol.errors import AfhttpError
@@ -54,7 +52,8 @@ class Plan:
 class _Compiler:
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
-        self.graph: nx.DiGraph[Node] = nx.DiGraph()
+        self.nodes: list[Node] = []
+        """Each comes after its parents, unless a step's `after` names a later step."""
         self.latest: dict[str, Node] = {}
         self.round_openers: list[Node] = []
         self.resolving: list[str] = []
@@ -81,12 +80,15 @@ class _Compiler:
             )
         )
         node = Node(node_id, stage, on_failure, inputs, len(self.round_openers) if reads else None, requires)
-        self.graph.add_node(node)
+        self.nodes.append(node)
         self.order(parents + (self.round_openers[-1:] if reads else []), node)
         return node
 
     def order(self, earlier: list[Node], node: Node) -> None:
-        self.graph.add_edges_from((parent, node) for parent in earlier)
+        for parent in earlier:
+            if parent not in node.parents:
+                node.parents.append(parent)
+                parent.children.append(node)
 
     def add_steps(self, steps: tuple[Step, ...]) -> dict[str, Node]:
         nodes: dict[str, Node] = {}
@@ -113,6 +115,17 @@ class Cycle(AfhttpError):
         self.path = path
 
 
+def _in_order(nodes: list[Node]) -> list[Node]:
+    import networkx as nx  # It would add a quarter to a first fetch's imports.
+
+    graph: nx.DiGraph[Node] = nx.DiGraph({node: node.children for node in nodes})
+    try:
+        return list(nx.topological_sort(graph))
+    except nx.NetworkXUnfeasible:
+        path = [edge[0].id for edge in nx.find_cycle(graph)]
+        raise Cycle([*path, path[0]]) from None
+
+
 @lru_cache(maxsize=256)
 def compile_plan(
     catalogue: Catalogue, steps: tuple[Step, ...], wanted: tuple[str, ...], given: tuple[str, ...] = ()
@@ -124,12 +137,5 @@ def compile_plan(
     step_nodes = compiler.add_steps(steps)
     for value in wanted:
         compiler.provider(value)
-    graph = compiler.graph
-    try:
-        nodes = list(nx.topological_sort(graph))
-    except nx.NetworkXUnfeasible:
-        path = [edge[0].id for edge in nx.find_cycle(graph)]
-        raise Cycle([*path, path[0]]) from None
-    for node in nodes:
-        node.parents, node.children = list(graph.predecessors(node)), list(graph.successors(node))
+    nodes = _in_order(compiler.nodes) if any(step.after for step in steps) else compiler.nodes
     return Plan(nodes, step_nodes, compiler.latest, given_nodes)

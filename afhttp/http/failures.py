@@ -10,12 +10,9 @@ import requests.exceptions
 import urllib3.exceptions
 
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.traffic import Rebuffed
 
 TRANSPORT_ERRORS = (requests.exceptions.RequestException, urllib3.exceptions.HTTPError, http.client.HTTPException)
-
-
-class Rebuffed(AfhttpError):
-    """The server was reached but would not talk. It may treat a browser differently."""
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

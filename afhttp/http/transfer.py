@@ -17,7 +17,7 @@ from requests.structures import CaseInsensitiveDict
 from urllib3.util.request import ACCEPT_ENCODING
 
 from afhttp.http import failures
-from afhttp.http.transport import POOL_SIZE, Line, Trust, adapter_for
+from afhttp.http.transport import POOL_SIZE, Line, adapter_for
 from afhttp.protocol import urls
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import (
@@ -28,6 +28,7 @@ from afhttp.protocol.traffic import (
     HopPolicy,
     Request,
     Response,
+    Trust,
 )
 
 CHUNK_BYTES = 256 << 10

@@ -10,24 +10,16 @@ import ssl
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
 from requests.adapters import HTTPAdapter
 from urllib3.connection import HTTPConnection
 
+from afhttp.protocol.traffic import Trust
+
 POOL_SIZE = 64
 _thread = threading.local()
-
-
-@dataclass(frozen=True)
-class Trust:
-    insecure: bool = False
-    authorities: str = ""
-    """PEM text, trusted beside the system's own."""
-    bundle: str | None = None
-    """The caller's `SSL_CERT_FILE`."""
 
 
 class Line:

@@ -4,8 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from email.message import Message
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Protocol
+
+from afhttp.protocol.errors import AfhttpError
 
 MAX_REDIRECTS = 20
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
@@ -26,6 +29,19 @@ class Request:
     @property
     def repeatable(self) -> bool:
         return self.method in ("GET", "HEAD")
+
+
+@dataclass(frozen=True)
+class Trust:
+    insecure: bool = False
+    authorities: str = ""
+    """PEM text, trusted beside the system's own."""
+    bundle: str | None = None
+    """The caller's `SSL_CERT_FILE`."""
+
+
+class Rebuffed(AfhttpError):
+    """The server was reached but would not talk. It may treat a browser differently."""
 
 
 class HopPolicy(Protocol):
@@ -78,7 +94,7 @@ class Response:
 
     @property
     def charset(self) -> str | None:
-        return _parsed(self.headers, "content-type").get_content_charset()
+        return _charset_in(self.headers.get("content-type", ""))
 
     @property
     def size(self) -> int:
@@ -92,7 +108,7 @@ class Response:
 
     @property
     def attachment_name(self) -> str | None:
-        return _parsed(self.headers, "content-disposition").get_filename()
+        return _parsed("content-disposition", self.headers.get("content-disposition", "")).get_filename()
 
     def read(self, limit: int | None = None) -> bytes:
         if not isinstance(self.body, Path):
@@ -105,10 +121,15 @@ def mime_type_of(headers: Mapping[str, str]) -> str:
     return headers.get("content-type", "").rpartition("\n")[2].partition(";")[0].strip().lower()
 
 
-def _parsed(headers: Mapping[str, str], name: str) -> Message:
+def _parsed(name: str, value: str) -> Message:
     message = Message()
-    message[name] = headers.get(name, "").rpartition("\n")[2]
+    message[name] = value.rpartition("\n")[2]
     return message
+
+
+@lru_cache(maxsize=32)
+def _charset_in(content_type: str) -> str | None:
+    return _parsed("content-type", content_type).get_content_charset()
 
 
 @dataclass(slots=True, eq=False)

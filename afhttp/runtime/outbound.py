@@ -9,14 +9,13 @@ from urllib.parse import unquote, urlencode, urlsplit
 
 import orjson
 
-from afhttp.http.transport import Trust
 from afhttp.profiles.cookies import Cookie
 from afhttp.protocol import urls
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.redaction import Redactor
-from afhttp.protocol.traffic import Request
+from afhttp.protocol.traffic import Request, Trust
 from afhttp.protocol.values import header_value
 from afhttp.runtime.policy import Policy
 from afhttp.runtime.proxies import Proxies

@@ -4,8 +4,6 @@ import time
 from collections.abc import Awaitable, Callable
 from email.utils import parsedate_to_datetime
 
-import tenacity
-
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Response
 from afhttp.runtime.run import Run
@@ -27,6 +25,8 @@ async def with_retries(run: Run, attempt: Callable[[], Awaitable[Response]]) -> 
     """When the tries or the time run out, the last answer stands, be it a response or an error."""
     if not run.options.retry or not run.outbound.request.repeatable:
         return await attempt()
+    import tenacity
+
     backoff = tenacity.wait_exponential(multiplier=run.options.backoff_ms / 1000)
 
     def pause(state: tenacity.RetryCallState) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import orjson
@@ -18,7 +18,6 @@ from afhttp.content.reading import Ask, Reading, kind_of, read
 from afhttp.engine.deadline import Deadline
 from afhttp.engine.executor import current_attempt
 from afhttp.engine.stage import either
-from afhttp.http.transfer import Transfer
 from afhttp.profiles.cookies import CookieJar
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
@@ -33,6 +32,9 @@ from afhttp.runtime.pool import BrowserPool
 from afhttp.runtime.sources import launch_options
 from afhttp.runtime.tabs import TabSet
 from afhttp.runtime.workers import Workers
+
+if TYPE_CHECKING:
+    from afhttp.http.transfer import Transfer
 
 T = TypeVar("T")
 USER_AGENT = f"Mozilla/5.0 (compatible; afhttp/{__version__})"
@@ -206,7 +208,9 @@ class Run:
         size = 0 if kind == "binary" else INLINE_BYTES + 1 if kind == "pdf" else weight(response, snapshot)
         return Document(response, await self.compute(size, read, response, snapshot, ask), snapshot)
 
-    def transfer(self, jar: CookieJar, max_bytes: int, log: list[Exchange]) -> Transfer:
+    def transfer(self, jar: CookieJar, max_bytes: int, log: list[Exchange]) -> "Transfer":
+        from afhttp.http.transfer import Transfer  # A fetch that goes straight to the browser never loads requests.
+
         outbound, usual = self.outbound, self.tabs.identity.state.user_agent or USER_AGENT
         user_agent = usual if outbound.user_agent is None else outbound.user_agent
         return Transfer(

@@ -79,12 +79,12 @@ _ALONE = Company()
 
 class Core:
     def __init__(
-        self, keep_spares: bool = True, home: tuple[str, str] | None = None, stages: Iterable[Stage] = ()
+        self, pool: BrowserPool | None = None, home: tuple[str, str] | None = None, stages: Iterable[Stage] = ()
     ) -> None:
         """home: the socket folder and the session of the daemon that this is, if it is one."""
         self.home = home
         self._own_stages = tuple(stages)
-        self.pool = BrowserPool(keep_spares)
+        self.pool = pool or BrowserPool(keep_spares=True)
         self.workers = Workers()
         self.identities = Identities(self.pool, {"socket_folder": home[0], "session": home[1]} if home else {})
         self.sessions: dict[str, LiveSession] = {}

@@ -20,6 +20,7 @@ from afhttp.protocol.events import error_event, result_event
 from afhttp.protocol.hosting import CONTROL_COMMANDS
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.results import CloseResult, SessionResult
+from afhttp.runtime.pool import BrowserPool
 from afhttp.sdk.commanding import run_command, split_options
 from afhttp.sdk.controlling import control
 from afhttp.sdk.core import Company, Core
@@ -37,10 +38,10 @@ ArgvHandler = Callable[["Daemon", list[str], Caller, AfhttpError | None], Awaita
 
 
 class Daemon(Service):
-    def __init__(self, files: StateFiles, handle_argv: ArgvHandler) -> None:
+    def __init__(self, files: StateFiles, listener: socket.socket, pool: BrowserPool, handle_argv: ArgvHandler) -> None:
         self.session = files.session
-        super().__init__(Core(home=(str(files.folder), files.session)))
-        self.listener: socket.socket | None = None
+        super().__init__(Core(pool, home=(str(files.folder), files.session)))
+        self._listener = listener
         self._files = files
         self._handle_argv = handle_argv
         self._build = addresses.build()
@@ -49,7 +50,9 @@ class Daemon(Service):
         self._working: set[asyncio.Task[Any]] = set()
 
     async def serve(self, stack: contextlib.AsyncExitStack) -> None:
-        server = await asyncio.start_server(self._connection, sock=self.listener, limit=MAX_MESSAGE_BYTES, backlog=1024)
+        server = await asyncio.start_server(
+            self._connection, sock=self._listener, limit=MAX_MESSAGE_BYTES, backlog=1024
+        )
         stack.callback(server.close)
         stack.callback(self._stop)
         await self._until_stopped()

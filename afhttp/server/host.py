@@ -17,6 +17,7 @@ from afhttp.protocol.endpoints import read_token, token_file
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.hosting import HostOptions
 from afhttp.protocol.results import CommandResult
+from afhttp.runtime.pool import BrowserPool
 from afhttp.sdk.core import Core
 from afhttp.server.hosted_browser import HostedBrowser
 from afhttp.server.routes import Routes
@@ -28,7 +29,7 @@ from afhttp.takeover.display import DISPLAYS
 
 class Host(Service):
     def __init__(self, options: HostOptions, caller: Caller, announce: Callable[[dict[str, Any]], None]) -> None:
-        super().__init__(Core(keep_spares=False))
+        super().__init__(Core(BrowserPool(keep_spares=False)))
         self._options, self._announce = options, announce
         # A shell that is set up to call a host must be able to start one.
         own = {
