@@ -7,6 +7,7 @@ import subprocess
 import time
 
 from benchmarks.contenders import AFHTTP
+from benchmarks.pages import documentation
 from tests.site import cases
 
 CONCURRENCY = 8
@@ -27,8 +28,14 @@ def _pages(arena, count, rendered):
 
 
 def batches(arena):
-    for kind, count, peer_job, goal in (("client-rendered", 80, "many", 2.5), ("static", 1500, "many_http", 4)):
-        work, pages = f"Batch of {kind} pages, ms a page", _pages(arena, count, kind != "static")
+    for kind, pages, peer_job, goal in (
+        ("client-rendered pages", _pages(arena, 80, rendered=True), "many", 2.5),
+        ("small static pages", _pages(arena, 1500, rendered=False), "many_http", 4),
+        ("pages of Python's manual", documentation(arena, 200), "many_http", 4),
+    ):
+        if not (count := len(pages)):
+            continue
+        work = f"Batch of {kind}, ms a page"
         runs = {
             "afhttp": ("afhttp", "many"),
             "afhttp --isolate": ("afhttp", "many_isolated"),

@@ -28,5 +28,5 @@ def documentation(arena, count):
     files = sorted(PYTHON_DOCS.glob("library/*.html"))
     chosen = random.Random(0).sample(files, count) if files else ()
     return {
-        arena.server.add(f"/library/{file.name}", file.read_bytes()): "Python Software Foundation" for file in chosen
+        arena.server.add(f"/library/{file.name}", file.read_bytes()): "Last updated on" for file in chosen
     }

@@ -11,6 +11,7 @@ import stat
 import threading
 import time
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from afhttp.addresses import user_id
@@ -35,12 +36,20 @@ def safe_name(name: str) -> str:
     return (stem.encode(errors="replace")[:150].decode(errors="ignore") or "download") + extension[:20]
 
 
+@lru_cache(maxsize=8)
+def _root_in(temp: str) -> Path:
+    return Path(temp, f"afhttp-out-{user_id()}")
+
+
 def default_root(env: Mapping[str, str]) -> Path:
     """The temp directory is shared, so someone else may have put a folder or a link where ours should be."""
-    root = Path(env.get("TMPDIR") or env.get("TEMP") or "/tmp", f"afhttp-out-{user_id()}").absolute()
-    with contextlib.suppress(FileExistsError):
-        root.mkdir(0o700, parents=True)
-    status = root.lstat()
+    root = _root_in(os.path.abspath(env.get("TMPDIR") or env.get("TEMP") or "/tmp"))
+    try:
+        status = root.lstat()
+    except FileNotFoundError:
+        with contextlib.suppress(FileExistsError):
+            root.mkdir(0o700, parents=True)
+        status = root.lstat()
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != user_id():
         raise AfhttpError("io_error", f"{root} is a link, or belongs to someone else", "Remove it, or give --out.")
     if status.st_mode & 0o077:

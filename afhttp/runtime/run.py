@@ -40,6 +40,8 @@ T = TypeVar("T")
 USER_AGENT = f"Mozilla/5.0 (compatible; afhttp/{__version__})"
 INLINE_BYTES = 1 << 20
 """A conversion of more than this leaves the event loop."""
+INLINE_BYTES_IN_A_CROWD = 24 << 10
+"""The same, when many pages are waiting for the loop and other cores are not."""
 _NEED_ASSETS = {"screenshot", "observation", "network"}
 TEXT_VIEWS = frozenset({"content", "content_json", "text"})
 
@@ -103,6 +105,7 @@ class Run:
     inputs: Mapping[str, Any] = field(default_factory=dict)
     awaited: tuple[str, ...] = ()
     with_links: bool = False
+    crowded: bool = False
     max_output: int = sys.maxsize
     durable: dict[str, str] = field(default_factory=dict)
     """For each ref that was acted on, a target that will find the element another day."""
@@ -186,7 +189,8 @@ class Run:
 
     async def compute(self, size: int, function: Callable[..., T], *args: Any) -> T:
         """Call a pure function on `size` bytes of input, in another process if that is a lot."""
-        return function(*args) if size <= INLINE_BYTES else await self.workers.call(function, *args)
+        is_small = size <= (INLINE_BYTES_IN_A_CROWD if self.crowded else INLINE_BYTES)
+        return function(*args) if is_small else await self.workers.call(function, *args)
 
     async def read(self, response: Response, snapshot: Snapshot | None = None) -> Document:
         options = self.options

@@ -85,6 +85,7 @@ def _serve() -> None:
 
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     importlib.import_module("afhttp.content.reading")
+    gc.freeze()
     gc.disable()  # A job makes millions of objects and next to no cycles; collecting meanwhile is worse than linear.
     jobs, replies = sys.stdin.buffer, sys.stdout.buffer
     while header := jobs.read(8):

@@ -72,6 +72,8 @@ class Company:
     with_links: bool = False
     has_manifest: bool = False
     """Its line there says all that there is to say of a plain HTTP fetch."""
+    crowded: bool = False
+    """The run is long enough to repay starting more processes."""
 
 
 _ALONE = Company()
@@ -162,7 +164,7 @@ class Core:
             tabs.headers = dict(session.tabs.headers) if session else {}
             try:
                 async with self.running(job, caller, deadline_for(job.options, caller), redactor, tabs) as run:
-                    run.with_links = company.with_links
+                    run.with_links, run.crowded = company.with_links, company.crowded
                     result = await self._carry_out(run, job, company)
                     if options.named_tab and run.page:
                         result.tab_id = asked.tab

@@ -13,6 +13,7 @@ from afhttp.sdk.core import Company, Core
 
 _MAX_SITES = 500
 _MAX_CONTEXTS = 8
+_LONG_RUN = 40
 
 
 class Fetcher(Protocol):
@@ -34,14 +35,17 @@ class LocalFetcher:
     def __post_init__(self) -> None:
         self._sites: dict[str, Identity] = {}
         """The most recently used comes last."""
+        self._begun = 0
 
     async def fetch(self, options: FetchOptions, with_links: bool) -> FetchResult:
         identity = None
         if not self.isolate and not options.names_identity(self.caller.env):
             key = site_key(urls.normalise(options.url))
             identity = self._sites[key] = self._sites.pop(key) if key in self._sites else self._new_identity()
+        self._begun += 1
+        company = Company(identity, with_links, has_manifest=True, crowded=self._begun > _LONG_RUN)
         try:
-            return await self.core.fetch(options, self.caller, company=Company(identity, with_links, has_manifest=True))
+            return await self.core.fetch(options, self.caller, company=company)
         finally:
             await self._tidy()
 
