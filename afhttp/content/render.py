@@ -16,7 +16,8 @@ from afhttp.protocol.urls import site_of
 _MARKDOWN = Markdown(tables=Markdown.Tables(header="detect"))
 _TEXT = PlainText(layout="strict", bullet="")
 # An underscore inside a word is no emphasis in GFM, and an escaped one breaks a search for `snake_case`.
-_NEEDLESS_ESCAPE = re.compile(r"(?<=[^\W_])\\_(?=[^\W_])|(\\.|(`+)(?s:.+?)(?<!`)\2(?!`))")
+# Other escapes and code spans are matched to be stepped over. The class comes first so that `re` can skip to it.
+_NEEDLESS_ESCAPE = re.compile(r"[\\`](?:(?<=[^\W_]\\)(_)(?=[^\W_])|(?<=\\).|(?<=`)(`*)(?s:.+?)(?<!`)`\2(?!`))")
 _HEADING_MARK = "\ufdd0"
 _HOST = re.compile(r"[a-z]+://(?:[^/?#@]*@)?(\[[^\]]*\]|[^/?#:]*)")
 _ACTIONS = (
@@ -36,7 +37,7 @@ class Structure:
 
 def to_markdown(root: Element) -> str:
     markdown = root.to_markdown(_MARKDOWN)
-    return _NEEDLESS_ESCAPE.sub(lambda match: match[1] or "_", markdown) if "\\_" in markdown else markdown
+    return _NEEDLESS_ESCAPE.sub(lambda match: match[1] or match[0], markdown) if "\\_" in markdown else markdown
 
 
 def escape_line(text: str) -> str:

@@ -113,7 +113,7 @@ def fills_page(code: str) -> bool:
 
 
 def _chars(element: Element) -> int:
-    return sum(map(len, element.text.split()))
+    return len("".join(element.text.split()))
 
 
 def own_chars(root: Element) -> int:

@@ -160,7 +160,7 @@ def _links(root: Element) -> None:
             else:
                 link.unwrap()
         elif title := link.attr("title"):
-            if _letters(title) in _letters(f"{text} {href}"):
+            if title in href or _letters(title) in _letters(f"{text} {href}"):
                 del link.attrs["title"]
     for card in root.select(f"a[href]:has({HEADINGS}, p, ul, table, pre)"):
         _open_card(card)
