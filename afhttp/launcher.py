@@ -68,6 +68,8 @@ def relay(sock: _socket.socket, argv: list[str]) -> int | str:
                     sock.sendall(_file_reply(_json.scanstring(rest, 1)[0]))
                 elif key in ('{"stdout"', '{"stderr"'):
                     write(1 if key == '{"stdout"' else 2, _json.scanstring(rest, 1)[0])
+    except FileNotFoundError:  # The working folder was deleted.
+        return "local"
     except TimeoutError:
         return "silent"
     except ConnectionError:

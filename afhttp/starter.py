@@ -42,7 +42,9 @@ class Starter:
             said = self._process.stdout.read().decode(errors="replace").strip()
         watchdog.cancel()
         threading.Thread(target=self._process.wait, daemon=True).start()  # A long-lived caller keeps no zombie.
-        return None if said.endswith("ready") else said.rpartition("\n")[2] or "it exited, or did not start in time"
+        return (
+            None if "ready" in said.splitlines() else said.rpartition("\n")[2] or "it exited, or did not start in time"
+        )
 
     def abandon(self) -> None:
         self._process.kill()

@@ -27,6 +27,4 @@ def documentation(arena, count):
     """A fixed sample of the library reference, by URL, each with words from the foot of the page."""
     files = sorted(PYTHON_DOCS.glob("library/*.html"))
     chosen = random.Random(0).sample(files, count) if files else ()
-    return {
-        arena.server.add(f"/library/{file.name}", file.read_bytes()): "Last updated on" for file in chosen
-    }
+    return {arena.server.add(f"/library/{file.name}", file.read_bytes()): "Last updated on" for file in chosen}

@@ -35,7 +35,10 @@ async def capture_network(run: Run, response: Response, page: Waiter | None) -> 
 
     mode = options.network_bodies or ("xhr" if options.wait.mode == "auto" else "off")
     if tab:
-        await asyncio.gather(*(_keep_body(run, tab, hop, entries[hop]) for hop in traffic if _has_body(hop, mode)))
+        kept = [hop for hop in traffic if _has_body(hop, mode)]
+        bodies = await asyncio.gather(*map(tab.network.body, kept), return_exceptions=True)
+        for hop, body in zip(kept, bodies, strict=True):  # In order: one may name a secret that the next repeats.
+            await _keep_body(run, hop, entries[hop], body)
         for hop in traffic:
             await _keep_messages(run, hop, entries[hop], tab)
     elif mode == "all" and earlier:
@@ -62,16 +65,13 @@ def _redacted(run: Run, text: str) -> str:
     return text if run.options.no_network_redact else run.redactor.payload(text)
 
 
-async def _keep_body(run: Run, tab: Tab, hop: Traffic, entry: NetworkEntry) -> None:
+async def _keep_body(run: Run, hop: Traffic, entry: NetworkEntry, body: bytes | BaseException) -> None:
     if hop.post_data:
         sent = run.redactor.declared(_redacted(run, hop.post_data).encode())
         entry.request_body_file = str(await run.write(_file_name(entry, ".request.txt"), sent))
-    try:
-        body = await tab.network.body(hop)
-    except AfhttpError as error:
-        run.warn(
-            "artifact_capture_failed", f"no body for {entry.request_url}: {error.message}", "network", hop.request_id
-        )
+    if isinstance(body, BaseException):
+        detail = f"no body for {entry.request_url}: {AfhttpError.from_exception(body).message}"
+        run.warn("artifact_capture_failed", detail, "network", hop.request_id)
     else:
         await _write_body(run, entry, body)
 

@@ -10,7 +10,8 @@ from afhttp.engine.executor import current_attempt
 from afhttp.engine.stage import stage
 from afhttp.protocol.commands import Extract, split_field
 from afhttp.protocol.errors import AfhttpError
-from afhttp.runtime.run import DOCUMENT, Document, Run, weight
+from afhttp.runtime.run import DOCUMENT, Document, Run
+from afhttp.runtime.workers import weight
 
 
 class CheckedExtract(Extract):

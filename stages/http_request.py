@@ -9,6 +9,7 @@ from afhttp.profiles.state import changes_between
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.results import FetchWarning
 from afhttp.protocol.traffic import Rebuffed, Response
+from afhttp.runtime.downloads import keep_download
 from afhttp.runtime.folder import extension_for
 from afhttp.runtime.retrying import with_retries
 from afhttp.runtime.run import Run
@@ -47,7 +48,7 @@ async def http_request(run: Run) -> Response | None:
     run.trace.main_request_observed = True
     if response.is_download and response.method != "HEAD" and response.status != 204:
         run.trace.capture_reason = "download"
-        response = await run.keep_download(response)
+        response = await keep_download(run, response)
     if "body" in run.wanted and response.body is not None:  # Now, so that it is kept if the browser fails.
         run.kept["body_file"] = await run.write(f"body{extension_for(response.mime_type)}", response.body)
     return response

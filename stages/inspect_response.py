@@ -7,6 +7,7 @@ from afhttp.browser.waiting import Waiter
 from afhttp.engine.stage import stage
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Response
+from afhttp.runtime.downloads import keep_download
 from afhttp.runtime.run import Run, fall_back
 
 
@@ -14,7 +15,7 @@ from afhttp.runtime.run import Run, fall_back
 async def inspect_response(run: Run, page: Waiter) -> Response:
     tab = page.tab
     if tab.downloads and not page.lasting:
-        download = await run.keep_download(captures.downloaded(tab, tab.downloads[-1]))
+        download = await keep_download(run, captures.downloaded(tab, tab.downloads[-1]))
         if not tab.has_document:
             run.trace.capture_reason = "download"
             return download

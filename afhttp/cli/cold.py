@@ -10,26 +10,9 @@ if TYPE_CHECKING:
     from afhttp.cli.output import Message
     from afhttp.cli.parser import Invocation
 
-_NEVER_START = {
-    "-h",
-    "--help",
-    "--version",
-    "install",
-    "session",
-    "close",
-    "profile",
-    "pipeline",
-    "fetch-many",
-    "crawl",
-    "report",
-    "host",
-    "container",
-    "ui",
-    "mcp",
-    "doctor",
-    "skill",
-    "completion",
-}
+NEVER_START = {"close", "completion", "container", "crawl", "doctor", "fetch-many", "host", "install", "mcp"}
+NEVER_START |= {"pipeline", "profile", "report", "session", "skill", "ui"}
+"""The first words of the commands that start no daemon."""
 
 
 def run(argv: list[str], session: str | None, earlier: str | None) -> int:
@@ -37,7 +20,11 @@ def run(argv: list[str], session: str | None, earlier: str | None) -> int:
     # The parser's imports and the daemon's take about as long as each other, so they run side by side.
     starter = (
         Starter(addresses.socket_folder(), session)
-        if session and not earlier and argv and _NEVER_START.isdisjoint(argv)
+        if session
+        and not earlier
+        and argv
+        and argv[0] not in NEVER_START
+        and {"-h", "--help", "--version"}.isdisjoint(argv)
         else None
     )
     from afhttp.cli import output
@@ -92,11 +79,12 @@ def _dispatch(argv: list[str], invocation: "Invocation", starter: Starter | None
     in_process = runs == "in_engine" and (invocation.common.no_daemon or forced == "0")
     if runs == "locally" or in_process or getattr(invocation.arguments, "all", False):
         return _run_here(invocation)
+    first_call = launcher.request(argv)
     outcome: int | str = "lost"
     for _ in range(3):  # A daemon may be on its way out just as it is reached.
         sock = None if starter else addresses.connect(addresses.socket_folder(), session)
         if sock is None and runs != "in_daemon":
-            problem = (starter or Starter(addresses.socket_folder(), session)).confirm(launcher.request(argv))
+            problem = (starter or Starter(addresses.socket_folder(), session)).confirm(first_call)
             starter = None
             if problem and needs_daemon:
                 raise AfhttpError("daemon_unavailable", f"the daemon could not start: {problem}")

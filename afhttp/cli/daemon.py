@@ -1,10 +1,10 @@
 """The daemon's process: `python -m afhttp.cli.daemon SESSION`, started by `Starter`."""
 
 import asyncio
+import contextlib
 import json
 import logging
 import os
-import socket
 import sys
 
 from afhttp.cli.head_start import load_engine
@@ -15,18 +15,23 @@ from afhttp.runtime.pool import BrowserPool
 from afhttp.server.state_files import StateFiles
 
 
-async def _serve(files: StateFiles, listener: socket.socket, first_call: bytes) -> None:
+def _say_ready() -> None:
+    with contextlib.suppress(BrokenPipeError):  # The first caller was interrupted. Others may be waiting.
+        os.write(1, b"ready\n")
+
+
+async def _serve(files: StateFiles, first_call: bytes) -> None:
     pool, call = BrowserPool(keep_spares=True), json.loads(first_call)
     try:
         await load_engine(pool, parse(call["argv"], call["env"]), Caller(call["cwd"], call["env"]))
         from afhttp.server.daemon import Daemon
 
-        daemon = Daemon(files, listener, pool, in_daemon)
+        daemon = Daemon(files, files.listen(), pool, in_daemon)
     except BaseException:
         files.release()
         await pool.close()
         raise
-    print("ready", flush=True)
+    _say_ready()
     log = os.open(files.folder / f"{files.session}.log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
     for descriptor in (1, 2):
         os.dup2(log, descriptor)
@@ -39,10 +44,10 @@ def main() -> None:
     files = StateFiles(sys.argv[1])
     if not (first_call := sys.stdin.buffer.readline()):
         return
-    if listener := files.claim():
-        asyncio.run(_serve(files, listener, first_call))
+    if files.claim():
+        asyncio.run(_serve(files, first_call))
     else:
-        print("ready", flush=True)
+        _say_ready()
     os._exit(0)  # A thread that is stuck in a name lookup must not keep the process.
 
 

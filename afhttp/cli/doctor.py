@@ -126,7 +126,7 @@ async def run() -> CommandResult:
                 "sandbox": partial(_sandbox, client),
                 "fonts": partial(_fonts, client),
                 "daemon": _daemon,
-                "artifact folder": partial(_folder, partial(default_root, os.environ), "TMPDIR"),
+                "artifact folder": partial(_folder, partial(default_root, Caller()), "TMPDIR"),
                 "profile folder": partial(_folder, partial(data_folder, os.environ), "XDG_DATA_HOME"),
                 **{f"{name} extra": partial(_extra, name, client) for name in extras.MODULES},
             }

@@ -9,7 +9,7 @@ from afhttp.cli.parser import Invocation
 from afhttp.engine import catalogue
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.options import CallOptions, FetchOptions
+from afhttp.protocol.options import BROWSER_ARTIFACTS, CallOptions, FetchOptions
 from afhttp.runtime.pool import BrowserPool
 from afhttp.runtime.proxies import Proxies
 from afhttp.runtime.sources import launch_options
@@ -18,7 +18,7 @@ from afhttp.runtime.sources import launch_options
 def _sure_to_launch(invocation: Invocation) -> CallOptions | None:
     """The call's options, if it is plain without a plan that it needs a browser."""
     if isinstance(fetch := invocation.arguments, FetchOptions):
-        asks = fetch.render == "always" or fetch.browser_options or "screenshot" in (fetch.want or ())
+        asks = fetch.render == "always" or fetch.browser_options or BROWSER_ARTIFACTS.intersection(fetch.want or ())
         return fetch if asks and fetch.render != "none" and not (fetch.takeover or fetch.named_tab) else None
     return invocation.options if invocation.command and invocation.command.name == "open" else None
 

@@ -276,7 +276,8 @@ def _interpret(argv: Sequence[str], env: Mapping[str, str], invocation: Invocati
     invocation.options = _validated(SessionOptions, given) if given else _NO_OPTIONS
     if not is_valid_name(invocation.session(env)):
         raise Rejection("cli_invalid_argument_value", f"AFHTTP_SESSION: a name is {NAME_RULE}")
-    if invocation.common.no_daemon and (invocation.named_session or command.runs in ("in_daemon", "in_session")):
+    named = invocation.named_session or (command.name == "fetch" and env.get("AFHTTP_SESSION"))
+    if invocation.common.no_daemon and (named or command.runs in ("in_daemon", "in_session")):
         raise Rejection("cli_unregistered_combination", "--no-daemon cannot be combined with a daemon's session")
     fetch = invocation.arguments
     if invocation.common.no_daemon and isinstance(fetch, FetchOptions) and (fetch.takeover or fetch.named_tab):

@@ -147,8 +147,8 @@ class Execution:
         node, value, error = attempt.node, None, None
         attempt.started = time.monotonic()
         current_attempt.set(attempt)
-        keywords = {"options": self._options.get(node.id) or node.stage.options()} if node.stage.options else {}
         try:
+            keywords = {"options": self._options.get(node.id) or node.stage.options()} if node.stage.options else {}
             value = await node.stage.work(self._context, *values, **keywords)
         except Exception as raised:
             error = raised
@@ -168,10 +168,12 @@ class Execution:
             error = AfhttpError.from_exception(raised)
             # The place and not the message, which has yet to be redacted.
             log.debug("%s failed with %s\n%s", node.id, error.code, "".join(traceback.format_tb(raised.__traceback__)))
-            if (warnings := self._as_warnings(node, error)) is not None:
-                attempt.warnings += warnings
-            else:
-                attempt.error = error
+            try:
+                warnings = self._as_warnings(node, error)
+            except Exception as bug:  # In a user's own policy.
+                warnings, error = None, AfhttpError.from_exception(bug)
+            attempt.warnings += warnings or []
+            attempt.error = error if warnings is None else None
         self.settled[node] = attempt.error is None
 
     def _as_warnings(self, node: Node, error: AfhttpError) -> list[FetchWarning] | None:

@@ -150,7 +150,7 @@ class Work:
             source = pipelines.parse(content, "pipeline")
             # A model is not the caller, so no input of its own may name a file or a secret.
             Binding(source, self.client.core.catalogue, dict(source.pipeline.inputs) | (inputs or {}), from_caller=())
-            pipeline = str(ArtifactFolder(lambda: default_root(caller.env)).write("pipeline.yaml", content))
+            pipeline = str(ArtifactFolder(lambda: default_root(caller)).write("pipeline.yaml", content))
         result = await self._fetch(url, pipeline=pipeline, inputs=inputs or {})
         files = {name: Path(path) for name, path in result if name.endswith("_file") and path}
         shown = [

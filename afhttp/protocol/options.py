@@ -26,6 +26,7 @@ BROWSER_OPTIONS = (
     "takeover",
 )
 """Options that only a browser can honour."""
+BROWSER_ARTIFACTS = frozenset({"rendered_html", "screenshot", "observation", "console", "storage"})
 
 Family = Literal[
     "auto",

@@ -82,6 +82,10 @@ class Redactor:
         ):
             self._known |= _spellings(value)
 
+    def learn_from(self, copy: "Redactor") -> None:
+        """What a copy of this one has learned in another process."""
+        self._known |= copy._known
+
     def learn_password(self, value: str) -> None:
         """A page that logs a field as it is typed logs each start of it too."""
         self.learn(value, minimum=_MIN_PASSWORD)

@@ -10,6 +10,7 @@ from afhttp.browser import captures
 from afhttp.browser.tab import Tab
 from afhttp.browser.waiting import Waiter
 from afhttp.protocol.errors import AfhttpError
+from afhttp.runtime.downloads import keep_download
 from afhttp.runtime.reporting import report_readiness
 from afhttp.runtime.run import Run
 
@@ -50,7 +51,7 @@ async def act(run: Run, page: Waiter, action: Awaitable[Account | None], follows
         report_readiness(run, shown, since=started)
     finished = [file for file in tab.downloads[0 if page.lasting else downloads :] if file.state != "inProgress"]
     try:
-        saved = [(await run.keep_download(captures.downloaded(tab, file))).body for file in finished]
+        saved = [(await keep_download(run, captures.downloaded(tab, file))).body for file in finished]
         account |= {"download_files": saved} if saved[1:] else {}
     finally:
         for file in finished if page.lasting else ():

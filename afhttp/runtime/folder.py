@@ -10,11 +10,12 @@ import shutil
 import stat
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
 from afhttp.addresses import user_id
+from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 
 KEEP_S = 7 * 86_400
@@ -37,13 +38,13 @@ def safe_name(name: str) -> str:
 
 
 @lru_cache(maxsize=8)
-def _root_in(temp: str) -> Path:
-    return Path(temp, f"afhttp-out-{user_id()}")
+def _root_in(cwd: str, temp: str) -> Path:
+    return Path(cwd, temp, f"afhttp-out-{user_id()}")
 
 
-def default_root(env: Mapping[str, str]) -> Path:
+def default_root(caller: Caller) -> Path:
     """The temp directory is shared, so someone else may have put a folder or a link where ours should be."""
-    root = _root_in(os.path.abspath(env.get("TMPDIR") or env.get("TEMP") or "/tmp"))
+    root = _root_in(caller.cwd, caller.env.get("TMPDIR") or caller.env.get("TEMP") or "/tmp")
     try:
         status = root.lstat()
     except FileNotFoundError:

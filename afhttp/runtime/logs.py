@@ -99,10 +99,15 @@ def is_textual(mime_type: str) -> bool:
     return bool(_TEXTUAL.fullmatch(mime_type))
 
 
+def _masked(redactor: Redactor, body: bytes, is_code: bool) -> tuple[bytes, Redactor]:
+    return redactor.body(body, is_code), redactor
+
+
 async def shown_body(run: Run, mime_type: str, body: bytes) -> bytes:
     """A captured body as it may be written down."""
     if is_textual(mime_type) and not run.options.no_network_redact:
-        body = await run.compute(len(body) * 4, run.redactor.body, body, bool(_CODE.fullmatch(mime_type)))
+        body, wiser = await run.compute(len(body) * 4, _masked, run.redactor, body, bool(_CODE.fullmatch(mime_type)))
+        run.redactor.learn_from(wiser)
     return run.redactor.declared(body)
 
 

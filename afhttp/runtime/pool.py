@@ -1,15 +1,15 @@
 """The browsers that are running, one for each set of launch options."""
 
 import asyncio
-import os
 
 from afhttp.browser.browser import Browser
 from afhttp.browser.scripting import probe_source
 from afhttp.browser.source import LaunchOptions, remove_orphaned_folders
 from afhttp.content.loading import PATTERNS
+from afhttp.runtime.workers import CORES
 
 MAX_IDLE_BROWSERS = 3
-MAX_TABS = 4 * max(2, os.cpu_count() or 2)
+MAX_TABS = 4 * CORES
 
 
 class BrowserPool:

@@ -4,10 +4,9 @@ import asyncio
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import unquote, urlsplit
 
 import orjson
 from pydantic import BaseModel
@@ -26,22 +25,19 @@ from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.results import FetchWarning, Trace
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.traffic import Exchange, Request, Response
-from afhttp.runtime.folder import ArtifactFolder, extension_for, safe_name, unused, write_whole
+from afhttp.runtime.folder import ArtifactFolder, write_whole
 from afhttp.runtime.outbound import Outbound
 from afhttp.runtime.pool import BrowserPool
 from afhttp.runtime.sources import launch_options
 from afhttp.runtime.tabs import TabSet
-from afhttp.runtime.workers import Workers
+from afhttp.runtime.workers import INLINE_BYTES, INLINE_BYTES_IN_A_CROWD, Workers, weight
 
 if TYPE_CHECKING:
     from afhttp.http.transfer import Transfer
 
 T = TypeVar("T")
 USER_AGENT = f"Mozilla/5.0 (compatible; afhttp/{__version__})"
-INLINE_BYTES = 1 << 20
-"""A conversion of more than this leaves the event loop."""
-INLINE_BYTES_IN_A_CROWD = 24 << 10
-"""The same, when many pages are waiting for the loop and other cores are not."""
+_QUICK_WRITE_BYTES = 1 << 20
 _NEED_ASSETS = {"screenshot", "observation", "network"}
 TEXT_VIEWS = frozenset({"content", "content_json", "text"})
 
@@ -119,7 +115,8 @@ class Run:
     route: Route | None = None
     page: Waiter | None = None
     """The page that the run is working on."""
-    _downloads: dict[Path, Response] = field(default_factory=dict)
+    downloads: dict[Path, Response] = field(default_factory=dict)
+    """Those that were kept, by where the browser left them."""
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
 
     def page_version(self) -> int:
@@ -159,33 +156,9 @@ class Run:
         return await self.save(name, artifact.model_dump_json(exclude_none=True).encode())
 
     async def write(self, name: str, content: bytes | Path) -> Path:
-        if isinstance(content, bytes) and len(content) <= INLINE_BYTES:
+        if isinstance(content, bytes) and len(content) <= _QUICK_WRITE_BYTES:
             return self.folder.write(name, content)
         return await asyncio.to_thread(self.folder.write, name, content)
-
-    async def keep_download(self, response: Response) -> Response:
-        assert response.body is not None
-        if isinstance(response.body, Path) and (kept := self._downloads.get(response.body)):  # By an action before.
-            return kept
-        name = response.download_name or response.attachment_name or _name_from_url(response)
-        if (profile := self.tabs.identity.profile) and not self.options.out:
-            profile.downloads.mkdir(0o700, exist_ok=True)
-            path = write_whole(unused(profile.downloads / safe_name(name)), response.body)
-        else:
-            path = await self.write(
-                f"downloads/{unused(self.folder.path / 'downloads' / safe_name(name)).name}", response.body
-            )
-        self.kept["download_file"] = path
-        self.fields |= {
-            "download_file": path,
-            "download_bytes": path.stat().st_size,
-            "download_filename": path.name,
-            "download_url": self.redactor.url(response.url)[:2000],
-            "download_state": "completed",
-        }
-        kept = replace(response, body=path, download_name=path.name)
-        self._downloads |= {response.body: kept} if isinstance(response.body, Path) else {}
-        return kept
 
     async def compute(self, size: int, function: Callable[..., T], *args: Any) -> T:
         """Call a pure function on `size` bytes of input, in another process if that is a lot."""
@@ -254,23 +227,6 @@ class Run:
             context = await identity.context_for(launch)
         self.page = await self.tabs.open(context, options, outbound, self.expectations)
         return self.page
-
-
-def weight(response: Response, snapshot: Snapshot | None) -> int:
-    """Dense markup costs more than its bytes. Shadow roots, nested by the thousand, overflow the parser's stack."""
-    if snapshot:
-        return snapshot.size // 2
-    if response.size > INLINE_BYTES:
-        return response.size
-    body = response.read()
-    return max(
-        len(body), 50 * (tags := body.count(b"<")), 2000 * body.lower().count(b"shadowroot") if tags > 500 else 0
-    )
-
-
-def _name_from_url(response: Response) -> str:
-    name = unquote(urlsplit(response.url).path.rpartition("/")[2]) or "download"
-    return name if "." in name or (extension := extension_for(response.mime_type)) == ".bin" else name + extension
 
 
 def fall_back(run: Run, error: AfhttpError) -> list[FetchWarning] | None:

@@ -12,25 +12,44 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.snapshots import Snapshot
+from afhttp.protocol.traffic import Response
 
 P = ParamSpec("P")
 T = TypeVar("T")
+CORES = max(2, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 2)
+INLINE_BYTES = 1 << 20
+"""A conversion of more than this leaves the event loop."""
+INLINE_BYTES_IN_A_CROWD = 24 << 10
+"""The same, when many pages are waiting for the loop and other cores are not."""
 MAX_MEMORY_BYTES = 4 << 30
 _RETIRE_BYTES = 16 << 20  # After a job this large a worker holds memory that it would never give back.
 _IDLE_S = 60
 
 
+def weight(response: Response, snapshot: Snapshot | None) -> int:
+    """Dense markup costs more than its bytes. Shadow roots, nested by the thousand, overflow the parser's stack."""
+    if snapshot:
+        return snapshot.size // 2
+    if response.size > INLINE_BYTES:
+        return response.size
+    body = response.read()
+    return max(
+        len(body), 50 * (tags := body.count(b"<")), 2000 * body.lower().count(b"shadowroot") if tags > 500 else 0
+    )
+
+
 class Workers:
     def __init__(self) -> None:
         self._idle: dict[asyncio.subprocess.Process, asyncio.TimerHandle] = {}
-        self._slots = asyncio.Semaphore(max(2, os.cpu_count() or 2))
+        self._slots = asyncio.Semaphore(CORES)
         self._exiting: set[asyncio.Task[int]] = set()
 
     async def call(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         async with self._slots:
+            job = pickle.dumps((function, args, kwargs))
             worker = await self._take()
             assert worker.stdin and worker.stdout
-            job = pickle.dumps((function, args, kwargs))
             try:
                 worker.stdin.writelines([len(job).to_bytes(8), job])
                 reply = await worker.stdout.readexactly(int.from_bytes(await worker.stdout.readexactly(8)))

@@ -59,27 +59,15 @@ async def run_command(
 ) -> CommandResult:
     for _ in range(OWNER_ROUNDS):
         if session.host:
-            return await _forward(session, session.host, name, arguments, options, caller=caller)
+            return await session.forwarded(
+                session.host.command(name, arguments, options, caller=caller, guest=session.name)
+            )
         try:
             with classified(session.redactor):
                 return await _Command(core, session, SESSION_COMMANDS[name], arguments, options, caller).run()
         except OwnedByDaemon as owner:
             session.host = await DaemonLink.to_owner(owner)
     raise stubborn_owner()
-
-
-async def _forward(session: LiveSession, host: DaemonLink, name: str, *parts: Options, caller: Caller) -> CommandResult:
-    try:
-        return await host.command(name, *parts, caller=caller, guest=session.name)
-    except AfhttpError as error:
-        if error.code != "daemon_unavailable":
-            raise
-        session.host, session.lost = None, f"session {host.session}, whose daemon had its profile, has ended"
-        raise _pages_lost(session) from None
-
-
-def _pages_lost(session: LiveSession) -> AfhttpError:
-    return AfhttpError("session_lost", f"session {session.name} lost its pages: {session.lost}")
 
 
 def _spelled_out(find: commands.Find) -> tuple[str, Options]:
@@ -127,7 +115,7 @@ class _Command:
             if error.code == "cdp_unavailable":
                 session.check_browser()
                 if session.lost:
-                    raise _pages_lost(session) from None
+                    raise session.pages_lost() from None
             raise
         except asyncio.CancelledError:
             if (own := asyncio.current_task()) and own.cancelling():
@@ -164,7 +152,7 @@ class _Command:
             return None
         if page is None and self.spec.needs_page:
             if session.lost:
-                raise _pages_lost(session)
+                raise session.pages_lost()
             raise AfhttpError("no_page", f"session {session.name} has no page open")
         if page and page.tab.session.ended and self.spec.needs_page:
             raise AfhttpError("tab_crashed", "the page's process crashed", "Run `afhttp open URL`.")

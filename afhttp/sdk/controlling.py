@@ -44,7 +44,7 @@ async def control(
                 )
             session = core.session(wanted)
         if session and session.host:
-            return await session.host.command(name, arguments, caller=caller, guest=session.name)
+            return await session.forwarded(session.host.command(name, arguments, caller=caller, guest=session.name))
         remote = await core.identities.acquire(call, caller) if elsewhere else None
         deadline = deadline_for(call, caller)
         try:

@@ -73,7 +73,7 @@ class Company:
     has_manifest: bool = False
     """Its line there says all that there is to say of a plain HTTP fetch."""
     crowded: bool = False
-    """The run is long enough to repay starting more processes."""
+    """Other pages are waiting for the loop, in a run long enough to repay starting more processes."""
 
 
 _ALONE = Company()
@@ -137,7 +137,8 @@ class Core:
         for _ in range(OWNER_ROUNDS):
             try:
                 if session and session.host:
-                    return await session.host.fetch(options, caller, guest=session.name, with_links=company.with_links)
+                    call = session.host.fetch(options, caller, guest=session.name, with_links=company.with_links)
+                    return await session.forwarded(call)
                 return await self._fetch(options, caller, session, company)
             except OwnedByDaemon as owner:
                 if link := await DaemonLink.to_owner(owner):
@@ -170,11 +171,7 @@ class Core:
                         result.tab_id = asked.tab
                     if options.takeover:
                         await self.handover.offer(run, result, asked)
-                    elif (
-                        company.identity
-                        and run.page
-                        and not (job.acts or job.options.evaluate_after_wait or options.tab)
-                    ):
+                    elif company.identity and run.page and not (job.touches_page or options.tab):
                         tabs.pass_on(run.page)
             finally:
                 tabs.close_all()
@@ -233,7 +230,7 @@ class Core:
             deadline,
             await outbound.prepare(options, caller, redactor),
             redactor,
-            ArtifactFolder(lambda: caller.path(options.out) if options.out else default_root(caller.env)),
+            ArtifactFolder(lambda: caller.path(options.out) if options.out else default_root(caller)),
             Trace(render_mode=options.render, timeout_ms=deadline.timeout_ms, sensitive_capture=sensitive or None),
             self.pool,
             tabs,

@@ -1,6 +1,7 @@
 """A session's own state: its identity, its tabs, the options that stick to it, and its queue."""
 
 import asyncio
+from collections.abc import Awaitable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from afhttp.runtime.tabs import TabSet
 from afhttp.sdk.recording import Recording
 from afhttp.sdk.remote import DaemonLink
 
+T = TypeVar("T")
 Given = TypeVar("Given", bound=CallOptions)
 _IDENTITY = ("session_name", "profile", "cookie_jar", "no_cookie_jar", "browser", "endpoint_url", "token_secret", "cdp")
 _PER_CALL = ("timeout_ms", "out", "session", "retry", "backoff_ms")
@@ -69,6 +71,20 @@ class LiveSession:
         session = cls("visit", identities, None)
         session._tabs, session.visited = TabSet(identities.share(identity), lasting=True), target_id
         return session
+
+    def pages_lost(self) -> AfhttpError:
+        return AfhttpError("session_lost", f"session {self.name} lost its pages: {self.lost}")
+
+    async def forwarded(self, call: Awaitable[T]) -> T:
+        """The answer of the daemon that has the profile. If that has ended, the next call is this session's own."""
+        host = self.host
+        try:
+            return await call
+        except AfhttpError as error:
+            if error.code != "daemon_unavailable" or host is None:
+                raise
+            self.host, self.lost = None, f"session {host.session}, whose daemon had its profile, has ended"
+            raise self.pages_lost() from None
 
     @property
     def is_open(self) -> bool:

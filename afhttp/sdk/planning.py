@@ -36,6 +36,10 @@ class Job:
     """Selectors that the page as it opens is expected to match."""
     acts: bool = False
 
+    @property
+    def touches_page(self) -> bool:
+        return self.acts or bool(self.options.evaluate_after_wait)
+
 
 async def bind(options: FetchOptions, caller: Caller, catalogue: Catalogue, redactor: Redactor) -> Binding | None:
     if not options.pipeline:

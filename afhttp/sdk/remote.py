@@ -82,7 +82,8 @@ class DaemonLink:
             "attended": True,
         }
         message |= {} if guest is None else {"guest": guest}
-        reader, writer = await asyncio.open_connection(sock=await self._connect(start), limit=_MAX_REPLY_BYTES)
+        may_start = start and caller.env.get("AFHTTP_DAEMON") != "0"
+        reader, writer = await asyncio.open_connection(sock=await self._connect(may_start), limit=_MAX_REPLY_BYTES)
         try:
             writer.write(orjson.dumps(message) + b"\n")
             while (line := await asyncio.wait_for(reader.readline(), addresses.SILENCE_S)) == b"{}\n":

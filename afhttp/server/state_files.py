@@ -11,7 +11,7 @@ import orjson
 from afhttp import addresses, handshake
 from afhttp.profiles.state import write_privately
 
-_PREDECESSOR_WAIT_S = 8.0
+_PREDECESSOR_WAIT_S = 16.0
 
 
 class StateFiles:
@@ -23,20 +23,22 @@ class StateFiles:
         self.pid_file = self.folder / f"{session}.pid"
         self._lock = filelock.FileLock(self.folder / f"{session}.lock", mode=0o600)
 
-    def claim(self) -> socket.socket | None:
-        """The listening socket, or None if another daemon serves this session."""
+    def claim(self) -> bool:
+        """False if another daemon serves this session."""
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         give_up_at = time.monotonic() + _PREDECESSOR_WAIT_S
         while True:
             try:
-                self._lock.acquire(timeout=0.02, poll_interval=0.005)
-                break
+                self._lock.acquire(timeout=0.02, poll_interval=0.01)
+                return True
             except filelock.Timeout:  # Its holder is serving, or about to, or on its way out.
                 if rival := addresses.connect(str(self.folder), self.session):
                     rival.close()
-                    return None
+                    return False
                 if time.monotonic() > give_up_at:
                     raise
+
+    def listen(self) -> socket.socket:
         for suffix in ("sock", "port"):
             (self.folder / f"{self.session}.{suffix}").unlink(missing_ok=True)
         self.pid_file.write_text(f"{os.getpid()}\n")

@@ -170,3 +170,8 @@ def test_in_any_graph_each_stage_runs_once_after_its_parents_and_an_exclusive_on
     for entry in log:
         on_page ^= {entry[1:]} if uses[entry[1:]] else set()
         assert len(on_page) < 2 or all(uses[name] == "shared" for name in on_page)
+
+
+def test_a_bug_in_a_failure_policy_ends_the_run_at_once():
+    trace, _ = run([make("a", explode, on_failure=lambda *_: 1 / 0)], ["a"])
+    assert (trace["a"].status, trace["a"].error.code) == ("error", "internal_error")

@@ -222,3 +222,11 @@ def test_the_sdk_shares_named_sessions_and_locks_the_profiles_that_it_holds(fres
             held.open(store)
             assert str(os.getpid()) in fresh_cli("fetch", store, "--profile", "mine").error["message"]
         assert who(fresh_cli, store, "--profile", "mine") == "nobody"
+
+
+def test_a_fetch_says_once_that_the_daemon_with_its_profile_has_gone(fresh_cli, store):
+    for session in ("owner", "guest"):
+        assert fresh_cli("open", store, "--profile", "work", "--session", session).result["status"] == 200
+    fresh_cli("close", "--session", "owner")
+    assert fresh_cli("fetch", store, "--session", "guest").error["code"] == "session_lost"
+    assert fresh_cli("fetch", store, "--session", "guest").result["status"] == 200

@@ -128,3 +128,12 @@ def test_no_secret_is_written_by_a_session_on_a_host(fresh_cli, server):
         replies = [fresh_cli(*step, env=env) for step in steps]
         assert [reply.status for reply in replies] == [0] * len(steps) and "MARK" not in command_lines()
         assert leaks(*replies, folders=[fresh_cli.folder, host.cli.folder]) == {}
+
+
+def test_a_secret_named_in_a_large_body_is_masked_where_it_comes_again_without_its_name(client, server):
+    server.add("/first", {"padding": "word " * 80_000, "access_token": "marked-in-a-large-body"})
+    server.add("/second", {"padding": "word " * 160_000, "echo": "marked-in-a-large-body"})
+    script = "fetch('/first').then((r) => r.text()).then(() => fetch('/second')).then((r) => r.text()).then(() => document.body.append('Both replies have now come in, whole.'))"
+    result = client.fetch(server.add("/", f"<body><script>{script}</script>"), network_bodies="xhr", want="network")
+    written = [path.read_bytes() for path in result.network_file.parent.rglob("*") if path.is_file()]
+    assert sum(b"padding" in it for it in written) == 2 and not any(b"marked-in-a" in it for it in written)

@@ -11,10 +11,12 @@ import threading
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import afhttp
 from afhttp.sdk.batch.url_lists import read_list
 from tests.harness import AFHTTP, PAGE, closed_port_url, eventually, load, refusal
 
@@ -250,3 +252,14 @@ def test_on_a_cluster_a_lost_worker_loses_no_url_and_the_rate_holds(cli, server,
     assert all(Path(entry["content_file"]).is_relative_to(tmp_path / "out") for entry in entries)
     assert "Number 7." in Path(entries[7]["content_file"]).read_text()
     assert cli("fetch-many", tmp_path / "urls", "--scheduler", address).error["code"] == "host_unreachable"
+
+
+def test_a_long_run_converts_large_pages_in_other_processes_to_the_same_result(server, tmp_path):
+    urls = [server.add(f"/{n}", f"<h1>Page {n}</h1>" + "<p>A line of <b>prose</b>.</p>" * 400) for n in range(90)]
+    before = set(psutil.Process().children())
+    with afhttp.Client(out=tmp_path) as client:
+        alone = {url: client.fetch(url).content for url in urls}
+        assert set(psutil.Process().children()) <= before
+        assert {item.url: item.result.content for item in client.fetch_many(urls)} == alone
+        assert set(psutil.Process().children()) - before
+    assert set(psutil.Process().children()) <= before

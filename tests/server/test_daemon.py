@@ -2,12 +2,18 @@ import json
 import os
 import signal
 import stat
+import subprocess
 import threading
 
 import psutil
 import pytest
 
-from tests.harness import PAGE, checked, eventually, is_gone
+from afhttp.cli.cold import NEVER_START
+from afhttp.cli.commands import COMMANDS
+from afhttp.engine.catalogue import installed
+from afhttp.protocol.options import BROWSER_ARTIFACTS, FetchOptions
+from afhttp.sdk.planning import plan
+from tests.harness import AFHTTP, PAGE, checked, eventually, is_gone
 from tests.site.server import Visit
 
 
@@ -140,3 +146,38 @@ def test_a_client_that_does_not_read_loses_nothing_and_holds_up_nobody(cli, url)
         with sock.makefile() as lines:
             assert all(json.loads(lines.readline())["result"]["running"] for _ in range(5000))
         writer.join()
+
+
+def test_a_session_starts_no_daemon_where_daemons_are_forbidden(fresh_cli, url):
+    assert fresh_cli("fetch", url, "--session", "x", env={"AFHTTP_DAEMON": "0"}).error["code"] == "daemon_unavailable"
+    assert fresh_cli("fetch", url, "--no-daemon", env={"AFHTTP_SESSION": "x"}).status == 2
+    assert not fresh_cli.sockets.exists()
+
+
+def test_a_first_fetch_uses_the_browser_that_started_while_the_engine_loaded(fresh_cli, url):
+    assert fresh_cli("fetch", url, "--want", "screenshot", "--browser-arg=--lang=de").result["status"] == 200
+    assert len(fresh_cli("session").result["browser_pids"]) == 1
+
+
+def test_the_daemon_outlives_a_first_caller_that_leaves_as_it_starts(fresh_cli, url):
+    first = fresh_cli.start("fetch", url)
+    eventually((fresh_cli.sockets / "default.lock").exists)
+    first.kill()
+    fresh_cli.finish(first)
+    eventually(lambda: fresh_cli("session").result["running"])
+
+
+def test_the_guesses_made_before_the_engine_loads_agree_with_it():
+    assert {name.split()[0] for name, it in COMMANDS.items() if it.runs in ("locally", "in_daemon")} == NEVER_START
+    names = filter(None, (stage.artifact for stage in installed().stages.values() if stage.name.startswith("capture_")))
+    jobs = {name: plan(FetchOptions(url="a.test", want=name), None, installed()) for name in names}
+    assert {name for name, job in jobs.items() if job.needs_browser} == BROWSER_ARTIFACTS
+
+
+def test_the_working_folder_is_the_callers_even_for_tmpdir_and_even_if_it_is_gone(cli, url, tmp_path):
+    assert (
+        cli("fetch", url, env={"TMPDIR": "temp"}, cwd=tmp_path).result["content_file"].startswith(f"{tmp_path}/temp/")
+    )
+    command = ["sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$0" fetch "$1"', AFHTTP, url]
+    done = subprocess.run(command, cwd=tmp_path, env=cli.env, capture_output=True)
+    assert checked(json.loads(done.stderr))["error"]["code"] == "io_error"

@@ -77,7 +77,7 @@ async def _fetch_on_worker(job: "_Job") -> tuple[bytes, dict[str, bytes]]:
     }
     own |= {name: os.environ[name] for name in ("AFHTTP_BROWSER_BIN", "AFHTTP_NO_SANDBOX") if name in os.environ}
     caller = _ShippedCaller("/nonexistent", own | job.env, job.files)
-    fetcher = engine.runs.setdefault(job.run_id, LocalFetcher(engine.core, caller, job.isolate))
+    fetcher = engine.runs.setdefault(job.run_id, LocalFetcher(engine.core, caller, job.isolate, has_spare_cores=False))
     with tempfile.TemporaryDirectory(prefix="afhttp-worker-") as out:
         try:
             event = result_event(await fetcher.fetch(job.options.model_copy(update={"out": Path(out)}), job.with_links))

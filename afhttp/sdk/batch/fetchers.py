@@ -31,11 +31,12 @@ class LocalFetcher:
     caller: Caller
     isolate: bool
     concurrency: int | None = None
+    has_spare_cores: bool = True
 
     def __post_init__(self) -> None:
         self._sites: dict[str, Identity] = {}
         """The most recently used comes last."""
-        self._begun = 0
+        self._begun = self._ended = 0
 
     async def fetch(self, options: FetchOptions, with_links: bool) -> FetchResult:
         identity = None
@@ -43,10 +44,12 @@ class LocalFetcher:
             key = site_key(urls.normalise(options.url))
             identity = self._sites[key] = self._sites.pop(key) if key in self._sites else self._new_identity()
         self._begun += 1
-        company = Company(identity, with_links, has_manifest=True, crowded=self._begun > _LONG_RUN)
+        crowded = self.has_spare_cores and self._begun > max(_LONG_RUN, self._ended + 1)
+        company = Company(identity, with_links, has_manifest=True, crowded=crowded)
         try:
             return await self.core.fetch(options, self.caller, company=company)
         finally:
+            self._ended += 1
             await self._tidy()
 
     def _new_identity(self) -> Identity:

@@ -88,7 +88,7 @@ class Batch:
         else:
             self._fetcher = LocalFetcher(self._core, caller, options.isolate)
         stack.push_async_callback(self._fetcher.close)
-        self._folder = caller.path(options.out) if options.out else default_root(caller.env) / os.urandom(6).hex()
+        self._folder = caller.path(options.out) if options.out else default_root(caller) / os.urandom(6).hex()
         self._manifest = Manifest(self._folder, options.resume)
         stack.callback(self._manifest.close)
         limit = self._fetcher.concurrency
