@@ -69,9 +69,11 @@ async def _keep_body(run: Run, hop: Traffic, entry: NetworkEntry, body: bytes | 
     if hop.post_data:
         sent = run.redactor.declared(_redacted(run, hop.post_data).encode())
         entry.request_body_file = str(await run.write(_file_name(entry, ".request.txt"), sent))
-    if isinstance(body, BaseException):
-        detail = f"no body for {entry.request_url}: {AfhttpError.from_exception(body).message}"
+    if isinstance(body, AfhttpError):
+        detail = f"no body for {entry.request_url}: {body.message}"
         run.warn("artifact_capture_failed", detail, "network", hop.request_id)
+    elif isinstance(body, BaseException):
+        raise body
     else:
         await _write_body(run, entry, body)
 

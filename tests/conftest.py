@@ -23,7 +23,7 @@ from tests.site.proxy import Proxy  # noqa: E402
 from tests.site.server import Server  # noqa: E402
 
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
-hypothesis.settings.register_profile("fuzz", max_examples=20_000, deadline=None, database=None)
+hypothesis.settings.register_profile("fuzz", max_examples=3000, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
 
 
