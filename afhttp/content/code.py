@@ -18,6 +18,7 @@ _GUTTERS = (
 )
 _LINES = f"div, p, tr, li, pre, [{marks.FLOW}=block], [{marks.FLOW}=tr], [{marks.FLOW}=code], span.line, .code-line"
 _NUMBERS = re.compile(r"[\d\s.:|]+")
+_COPIES = re.compile(r"copy|copied|clipboard", re.I)
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-|brush:\s*|sourceCode\s+)([\w+#-]+)")
 # Noncharacters, so no page has them: a line boundary that the markup implies, and the content of an empty line.
 _BREAK, _BLANK = "\ufdd1", "\ufdd2"
@@ -42,7 +43,9 @@ def restore_code(root: Element) -> None:
 
 def _restore(block: Element) -> None:
     language = _language(block)
-    block.remove("button")
+    for button in block.select("button"):  # Inside `code`, one may be a word of the program that explains itself.
+        if button.closest("code") is None or _COPIES.search(button.html):
+            button.extract()
     for gutter in block.select(_GUTTERS):
         if _NUMBERS.fullmatch(gutter.text) and _starts_line(gutter, block):
             gutter.extract()

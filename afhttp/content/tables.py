@@ -58,7 +58,7 @@ def flatten_tables(root: Element) -> None:
     for table, layout in [(table, _is_layout(table)) for table in root.select("table")]:
         if layout:
             _unfold(table)
-        else:
+        elif table.tag == "table":  # Or else it was unfolded, inside a data table.
             _square(table)
 
 
@@ -79,7 +79,7 @@ def _cells(row: Element) -> list[Element]:
 
 
 def _is_layout(table: Element) -> bool:
-    if table.attr("role") in ("presentation", "none"):
+    if table.attr("role") in ("presentation", "none") or table.closest("h1, h2, h3, h4, h5, h6") is not None:
         return True
     if table.select_one(":scope > thead, :scope > caption, :scope > tbody > tr > th") is not None:
         return False
@@ -114,6 +114,10 @@ def _span(cell: Element, name: str, limit: int) -> int:
 def _square(table: Element) -> None:
     for inner in reversed(table.select("table")):
         _unfold(inner)
+    if captions := table.select(":scope > caption"):
+        for extra in captions[1:]:  # A browser shows them all, and the converter the first.
+            captions[0].append(extra)
+            extra.tag = "div"
     _inline_cells(table)
     irregular = "[rowspan], [colspan], tfoot, thead > tr + tr, :scope > tr, :scope > * > :not(tr):has(tr)"
     if table.select_one(irregular) is not None:

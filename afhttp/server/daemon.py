@@ -217,7 +217,10 @@ class Daemon(Service):
                 self.core, self.core.session(name), command, *split_options(command, options), caller
             )
         if "data_base64" in message:
-            options["data"] = base64.b64decode(message["data_base64"])
+            try:
+                options["data"] = base64.b64decode(message["data_base64"], validate=True)
+            except (TypeError, ValueError):
+                raise AfhttpError("invalid_argument", "data_base64 is a string in Base64") from None
         return await self.core.fetch(
             FetchOptions.parse(options),
             caller,

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
@@ -137,12 +137,21 @@ TAGS += ["div role=row", "p role=cell", "br", "b", "blockquote", "caption", "sup
 
 
 @given(st.lists(st.sampled_from(TAGS) | st.sampled_from(TAGS).map(lambda tag: "/" + tag.split()[0]), max_size=25))
+@example(["table", "caption", "caption"])
+@example(["h2", "table", "caption"])
+@example(["table", "th rowspan=0", "table", "th rowspan=0", "td colspan=3"])
 def test_no_markup_loses_a_visible_word(tags):
+    assume(not {"pre", "button"} <= {*tags})
     words = [f"w{number}z" for number in range(len(tags))]
     html = "".join(f"<{tag}>{word} " for tag, word in zip(tags, words, strict=True))
     response = Response("http://localhost/", 200, {"content-type": "text/html"}, html.encode())
     views = read(response, None, Ask("", frozenset({"content", "content_json", "text"}))).views
     assert [word for word in words for view in views.values() if word.encode() not in view] == []
+
+
+def test_a_code_block_loses_its_own_buttons_and_keeps_those_that_are_code(client, server, render):
+    code = "<pre><button>Ausführen</button><code>print(<button>name</button>)<button class=copy>Kopieren</button></code></pre>"
+    assert "```\nprint(name)\n```" in client.fetch(server.add("/", code), render=render, want="content").content
 
 
 def test_no_links_keeps_the_words_and_a_page_that_is_only_a_menu(client, server, render):

@@ -148,6 +148,8 @@ COMMANDS = sorted(
         ),
     )
 )
+@example({"command": "fetch", "data_base64": None})
+@example({"command": "fetch", "data_base64": "a"})
 def test_any_message_on_the_socket_gets_one_event(daemon, message):
     with daemon.connect("fuzzed") as sock, contextlib.closing(sock.makefile()) as lines:
         sock.sendall(json.dumps(message).encode() + b"\n")
