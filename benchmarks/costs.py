@@ -93,7 +93,7 @@ def engine(arena):
 
 
 _CONTROLS = """<input id=f><select id=s><option>A<option>B</select><input type=checkbox id=c>
-<button id=b onclick="this.textContent = Math.random()">Go</button>"""
+<button id=b onclick="this.textContent = Math.random()">Press</button><p>Marker</p>"""
 _COMMANDS = [
     ("open {url}", {"url": "{url}"}, ("open", {"url": "{url}"})),
     ("reload", {}, ("act", {"action": "reload"})),
@@ -113,7 +113,7 @@ _COMMANDS = [
     ("select #s B", {"target": "#s", "choices": "B"}, ("act", {"action": "select", "target": "#s", "value": "B"})),
     ("check #c", {"target": "#c"}, ("act", {"action": "check", "target": "#c"})),
     ("scroll", {}, ("act", {"action": "scroll"})),
-    ("find text Go text", {"by": "text", "value": "Go", "action": "text"}, None),
+    ("find text Marker text", {"by": "text", "value": "Marker", "action": "text"}, None),
     ("console", {}, None),
     ("cookies", {}, None),
     ("tab", {}, ("act", {"action": "tab"})),
@@ -126,7 +126,7 @@ def commands(arena):
     bodies |= {"large": manual.read_text()} if manual.exists() else {}
     with afhttp.Client() as client, client.session() as session:
         for size, body in bodies.items():
-            url = arena.server.add(f"/commands/{size}", _CONTROLS.replace(">Go<", ">Press<") + "<p>Go</p>" + body)
+            url = arena.server.add(f"/commands/{size}", _CONTROLS + body)
             for line, options, tool in _COMMANDS:
                 words, given = line.format(url=url).split(), {"url": url} if "url" in options else options
                 for _ in range(3):

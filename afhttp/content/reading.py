@@ -14,7 +14,7 @@ from afhttp.content.markup import Tree, squeeze
 from afhttp.content.tidy import tidy
 from afhttp.content.visibility import drop_hidden
 from afhttp.content.walls import MAX_WALL_CHARS, Wall, detect_wall
-from afhttp.protocol.artifacts import ContentAction, ContentArtifact, ContentWarning
+from afhttp.protocol.content import ContentAction, ContentArtifact, ContentWarning
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.snapshots import Snapshot

@@ -10,7 +10,7 @@ from turbohtml import Element, Markdown, PlainText, Text
 from afhttp.content.loading import PATTERNS
 from afhttp.content.markup import squeeze
 from afhttp.content.tidy import HEADINGS, label_of
-from afhttp.protocol.artifacts import ContentAction, ContentItem, ContentLink, ContentSection, ContentTable, ShortLink
+from afhttp.protocol.content import ContentAction, ContentItem, ContentLink, ContentSection, ContentTable, ShortLink
 from afhttp.protocol.urls import site_of
 
 _MARKDOWN = Markdown(tables=Markdown.Tables(header="detect"))

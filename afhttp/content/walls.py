@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from afhttp.protocol.results import PageKind
+from afhttp.protocol.content import PageKind
 
 MAX_WALL_CHARS = 1500
 

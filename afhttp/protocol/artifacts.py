@@ -1,4 +1,4 @@
-"""The JSON artifacts. `content.json` grows with the page on the fast path, so it is typed but not validated."""
+"""The JSON artifacts that describe a page's traffic, console, storage and elements."""
 
 from typing import Any, Literal, NotRequired
 
@@ -147,60 +147,3 @@ class ObservationArtifact(BaseModel):
     forms: list[ObservedForm]
     focused_ref: str | None = None
     truncated: Truncation | None = None
-
-
-class ContentPage(TypedDict):
-    url: str
-    final_url: str
-    title: str
-
-
-class ShortLink(TypedDict):
-    text: str
-    absolute_url: str
-
-
-class ContentLink(ShortLink):
-    url: str
-    same_site: bool
-    source_section: str
-
-
-class ContentSection(TypedDict):
-    heading: str
-    level: int
-    text: list[str]
-    links: list[ShortLink]
-
-
-class ContentItem(TypedDict):
-    title: str
-    text: list[str]
-    links: list[ShortLink]
-
-
-class ContentTable(TypedDict):
-    caption: str
-    rows: list[list[str]]
-
-
-class ContentAction(TypedDict):
-    text: str
-    kind: str
-    source_section: str
-
-
-class ContentWarning(TypedDict):
-    code: str
-    detail: str
-
-
-class ContentArtifact(TypedDict):
-    schema_version: Literal[1]
-    page: ContentPage
-    sections: list[ContentSection]
-    items: list[ContentItem]
-    tables: list[ContentTable]
-    links: list[ContentLink]
-    actions: list[ContentAction]
-    warnings: list[ContentWarning]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-PageKind = Literal["bot_wall_detected", "security_challenge_detected"]
+from afhttp.protocol.content import PageKind
 
 
 class FetchWarning(BaseModel):

@@ -14,6 +14,7 @@ from typing import ParamSpec, TypeVar
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.traffic import Response
+from afhttp.runtime import memory
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -25,6 +26,8 @@ INLINE_BYTES_IN_A_CROWD = 24 << 10
 MAX_MEMORY_BYTES = 4 << 30
 _RETIRE_BYTES = 16 << 20  # After a job this large a worker holds memory that it would never give back.
 _IDLE_S = 60
+_SECOND_IDLE_S = 2  # One worker is enough to wait with.
+_TRIM_BYTES = 1 << 19
 
 
 def weight(response: Response, snapshot: Snapshot | None) -> int:
@@ -62,7 +65,8 @@ class Workers:
             if max(len(job), len(reply)) > _RETIRE_BYTES:
                 self._retire(worker)
                 worker = await self._spawn()  # It imports while nobody is waiting for it.
-            self._idle[worker] = asyncio.get_running_loop().call_later(_IDLE_S, self._retire, worker)
+            patience = _SECOND_IDLE_S if self._idle else _IDLE_S
+            self._idle[worker] = asyncio.get_running_loop().call_later(patience, self._retire, worker)
         result: T | AfhttpError = pickle.loads(reply)
         if isinstance(result, AfhttpError):
             raise result
@@ -108,7 +112,7 @@ def _serve() -> None:
     gc.disable()  # A job makes millions of objects and next to no cycles; collecting meanwhile is worse than linear.
     jobs, replies = sys.stdin.buffer, sys.stdout.buffer
     while header := jobs.read(8):
-        function, args, kwargs = pickle.loads(jobs.read(int.from_bytes(header)))
+        function, args, kwargs = pickle.loads(jobs.read(size := int.from_bytes(header)))
         try:
             result = function(*args, **kwargs)
         except MemoryError:
@@ -119,7 +123,7 @@ def _serve() -> None:
         replies.writelines([len(reply).to_bytes(8), reply])
         replies.flush()
         del args, kwargs, result, reply
-        gc.collect()
+        memory.trim() if size > _TRIM_BYTES else gc.collect()
 
 
 if __name__ == "__main__":

@@ -20,11 +20,11 @@ from afhttp.protocol.events import error_event, result_event
 from afhttp.protocol.hosting import CONTROL_COMMANDS
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.results import CloseResult, SessionResult
+from afhttp.runtime import memory
 from afhttp.runtime.pool import BrowserPool
 from afhttp.sdk.commanding import run_command, split_options
 from afhttp.sdk.controlling import control
 from afhttp.sdk.core import Company, Core
-from afhttp.server import memory
 from afhttp.server.channel import MAX_MESSAGE_BYTES, Channel, RemoteCaller
 from afhttp.server.service import Service
 from afhttp.server.state_files import StateFiles

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from afhttp.content.reading import Ask, read
-from afhttp.protocol.artifacts import ContentArtifact
+from afhttp.protocol.content import ContentArtifact
 from afhttp.protocol.traffic import Response
 from tests.harness import codes, load
 from tests.site.files import pdf
