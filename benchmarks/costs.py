@@ -127,6 +127,7 @@ def commands(arena):
     with afhttp.Client() as client, client.session() as session:
         for size, body in bodies.items():
             url = arena.server.add(f"/commands/{size}", _CONTROLS + body)
+            timed(AFHTTP, "open", url)
             for line, options, tool in _COMMANDS:
                 words, given = line.format(url=url).split(), {"url": url} if "url" in options else options
                 for _ in range(3):
