@@ -92,7 +92,10 @@ class AgentBrowser(contextlib.AbstractContextManager):
 
     def content(self, url):
         answer = self.run("batch", "--bail", f"open {url}", "wait --load networkidle", "get text body")
-        self.run("open", "about:blank")  # Or the page would go on using the cores during the next contender's turn.
+        # Or the page would go on using the cores during the next contender's turn.
+        if "✗" in self.run("open", "about:blank")[1]:
+            self.run("close")  # A dialog that stays open must not cost it the pages that follow.
+            self.run("open", "about:blank")
         self.run("cookies", "clear")
         return answer
 

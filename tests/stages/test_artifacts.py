@@ -1,5 +1,6 @@
 import json
 import stat
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -127,6 +128,7 @@ def test_the_network_log_explains_an_api(client, server):
     entries = {entry["request_url"].removeprefix(server.origin): entry for entry in log["entries"]}
     api = entries["/graphql?api_key=***"]
     assert load(api["body_file"]) == {"data": "x" * 100, "access_token": "***"}
+    assert load(api["request_body_file"]) == {"query": "query Books { id }"}
     assert api["hints"] == {"json": True, "graphql_operation_type": "query", "graphql_operation_name": "Books"}
     assert (api["request_post_data_size_bytes"], api["initiator"]["type"]) == (31, "script")
     assert (entries["/longpoll"]["state"], entries["/broken"]["state"]) == ("pending", "failed")
@@ -140,8 +142,8 @@ def test_network_body_options(client, server):
         == 0
     )
     result = client.fetch(url, render="always", want="content", network_bodies="all", network_body_max_bytes=50)
-    sizes = [path.stat().st_size for path in (result.network_file.parent / "network-bodies").iterdir()]
-    assert (len(sizes), max(sizes)) == (3, 50)
+    kept = [Path(entry["body_file"]) for entry in load(result.network_file)["entries"] if "body_file" in entry]
+    assert (len(kept), max(path.stat().st_size for path in kept)) == (3, 50)
     assert "network_body_truncated" in codes(result)
     result = client.fetch(url, render="always", no_network_redact=True)
     assert "planted-value-2" in result.network_file.read_text() and result.trace.sensitive_capture
