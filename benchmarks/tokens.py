@@ -12,6 +12,8 @@ from benchmarks.pages import PYTHON_DOCS
 from tests.site import cases, shop
 
 WORK = "Tokens read"
+THINKING_S = 0.5
+"""A model's own delay between calls, which spares a tool the tokens of a wait."""
 
 
 class Agent:
@@ -102,7 +104,7 @@ class PlaywrightMcp(Agent):
         return self("browser_snapshot")
 
     def text(self):
-        time.sleep(0.5)  # A model's own delay, which spares it a wait.
+        time.sleep(THINKING_S)
         return self.look()
 
     def act(self, action, label, value=None):
@@ -121,6 +123,7 @@ def _sign_in(agent, url):
     agent.open(url + "logout")
     agent.heard.clear()
     agent.open(url)
+    time.sleep(THINKING_S)
     agent.look()
     agent.act("fill", 'textbox "User', "ann")
     agent.act("fill", 'textbox "Password', shop.PASSWORD)
@@ -135,7 +138,7 @@ def _order(agent, url):
         ("click", 'button "Sencha leaf"'),
         ("select", 'combobox "Size"', "Large"),
     ):
-        time.sleep(0.5)
+        time.sleep(THINKING_S)
         agent.look()
         agent.act(*step)
     agent.act("click", 'button "Buy"')
@@ -144,7 +147,7 @@ def _order(agent, url):
 
 def _find_api(agent, url):
     agent.open(url)
-    time.sleep(0.5)
+    time.sleep(THINKING_S)
     return "/api/me" in agent.requests()
 
 
