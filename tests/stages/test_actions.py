@@ -248,6 +248,18 @@ def test_hover_double_click_focus_and_scroll(session, show):
 
 
 @pytest.mark.parametrize(
+    ("command", "options"),
+    [("scroll", {"pixels": 5000}), ("scrollintoview", {"target": "i"}), ("click", {"target": "i"})],
+)
+def test_what_a_scroll_brings_is_there_when_it_returns(session, show, server, command, options):
+    load = f"fetch('{server.add('/more', 'more')}').then((reply) => reply.text()).then(say)"
+    watch = f"new IntersectionObserver(([it]) => it.isIntersecting && {load}).observe(end)"
+    show(f"{LOG}<div style='height:5000px'></div><i id=end>End</i><script>{watch}</script>")
+    session.run(command, **options)
+    assert said(session) == ["more"]
+
+
+@pytest.mark.parametrize(
     "markup",
     [
         "<p id=a draggable=true ondragstart=\"event.dataTransfer.setData('text', 'dropped')\">A</p>"

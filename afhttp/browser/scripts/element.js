@@ -3,7 +3,14 @@
   const self = this;
   const GUARD = Symbol.for("afhttp.guard");
   const FIELDS = "input, textarea, select";
-  const frame = () => new Promise((resolve) => requestAnimationFrame(resolve) + setTimeout(resolve, 100));
+  // A hidden tab draws no frames. A timer that was left running would count as the page's own work.
+  const frame = () =>
+    new Promise((resolve) => {
+      const timer = setTimeout(resolve, 100);
+      requestAnimationFrame(() => resolve(clearTimeout(timer)));
+    });
+  // An IntersectionObserver is told of a scroll after the frame that shows it.
+  const scrolled = () => frame().then(frame);
   const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.getRootNode().host;
   const ancestry = (node) => (node ? [node, ...ancestry(parentOf(node))] : []);
   const hasSize = (node) => [...node.getClientRects()].some(({ width, height }) => width > 1 && height > 1);
@@ -141,14 +148,14 @@
     },
     async scrollTo() {
       boxOf(face()).scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
-      await frame();
+      await scrolled();
     },
     scrollBy(across, down, pixels) {
       const [left, top] = [self.scrollLeft, self.scrollTop];
       const step = pixels ?? Math.round((down ? Math.min(self.clientHeight, innerHeight) : self.clientWidth) * 0.85);
       self.scrollBy({ left: across * step, top: down * step, behavior: "instant" });
       const moved = Math.round(Math.abs(self.scrollLeft - left + self.scrollTop - top));
-      return frame().then(() => ({ moved_px: moved, x: Math.round(self.scrollLeft), y: Math.round(self.scrollTop), height_px: self.scrollHeight }));
+      return scrolled().then(() => ({ moved_px: moved, x: Math.round(self.scrollLeft), y: Math.round(self.scrollTop), height_px: self.scrollHeight }));
     },
     control: () => control(self),
     kind() {
