@@ -193,6 +193,7 @@ class Context:
         if tab is None:
             return None
         tab.frames.stay(params["frameId"])
+        tab.downloads_expected = max(0, tab.downloads_expected - 1)
         if not tab.frames.commits and (opener := next((t for t in self.tabs.values() if tab in t.popups), None)):
             self.close_tab(tab)  # It was opened for nothing but this file.
             tab = opener

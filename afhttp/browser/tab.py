@@ -58,6 +58,7 @@ class Tab:
         self.interceptor = Interceptor(target_id)
         self.refs = Refs()
         self.downloads: list[Download] = []
+        self.downloads_expected = 0
         self.dialogs = Dialogs(self.console, self.activity.set)
         self.popups: list[Tab] = []
         self.popups_expected = 0
@@ -84,7 +85,7 @@ class Tab:
             "Network.responseReceived": self._check_peer,
             "Page.windowOpen": self._window_opened,
             **{f"DOMStorage.domStorage{change}": partial(self._stored, change) for change in _STORAGE_CHANGES},
-            "Runtime.bindingCalled": lambda *_: self.activity.set(),
+            "Runtime.bindingCalled": self._nudged,
         }
         parts = (self.frames, self.network, self.console, self.interceptor, self.dialogs)
         for part in (own, *(part.handlers for part in parts)):
@@ -168,6 +169,10 @@ class Tab:
             session.post("Target.setAutoAttach", **_AUTO_ATTACH)
         session.post("Runtime.runIfWaitingForDebugger")
 
+    def _nudged(self, _: Session, params: Params) -> None:
+        self.downloads_expected += (params["name"], params["payload"]) == (NUDGE_BINDING, "download")
+        self.activity.set()
+
     def _window_opened(self, _: Session, params: Params) -> None:
         self.popups_expected += self.on_popup is not None
         self.popup_url = params["url"]
@@ -205,6 +210,8 @@ class Tab:
 
     def _document_gone(self, frame: Frame) -> None:
         removed = frame.id not in self.frames.by_id
+        if frame is self.frames.main:  # A download link that leads to another site is followed like any link.
+            self.downloads_expected = 0
         self.network.abandon(
             lambda traffic: (
                 (traffic.frame_id == frame.id or (traffic.frame_id is None and frame is self.frames.main))

@@ -204,6 +204,8 @@ class Waiter:
         )
         if not tab.frames.main.parsed:
             work.append(Work("document", "the rest of the document", "essential"))
+        if tab.downloads_expected:
+            work.append(Work("download", "a download to start", "essential"))
         view, self.scrollable = View(scripted=False), []
         for frame, sample in zip(frames, samples, strict=True):
             work += pending.navigations(frame)

@@ -25,7 +25,7 @@ def unresponsive() -> AfhttpError:
 async def act(run: Run, page: Waiter, action: Awaitable[Account | None], follows_popup: bool = True) -> Account:
     tab, started = page.tab, time.monotonic()
     commits, url, downloads = tab.frames.commits, tab.frames.main.url, len(tab.downloads)
-    tab.popups, tab.popups_expected = [], 0
+    tab.popups, tab.popups_expected, tab.downloads_expected = [], 0, 0
     page.stir(acted=True)
     account: Account = {}
 

@@ -7,6 +7,7 @@ import pytest
 from tests.harness import PAGE, codes, eventually, ref, refusal
 from tests.site.server import Visit
 
+SAVES = "<a onclick=\"Object.assign(document.createElement('a'), {{download: 'f.txt', href: {}}}).click()\">x</a>"
 LOG = "<p id=log></p><script>var say = (word) => log.append(word + ' ')</script>"
 
 
@@ -201,7 +202,14 @@ def test_a_popup_becomes_the_active_tab_until_it_closes(session, server, show):
 
 @pytest.mark.parametrize(
     "control",
-    ["<a href=/file>x</a>", "<a href=/file target=_blank>x</a>", "<a download=f.txt href='data:text/plain,data'>x</a>"],
+    [
+        "<a href=/file>x</a>",
+        "<a href=/file target=_blank>x</a>",
+        "<a href=/file download>x</a>",
+        "<a download=f.txt href='data:text/plain,data'>x</a>",
+        SAVES.format("'/file'"),
+        SAVES.format("window.URL.createObjectURL(new Blob(['data']))"),
+    ],
 )
 def test_a_click_that_downloads_gives_the_file(session, server, show, control):
     server.add("/file", "data", headers={"Content-Disposition": "attachment; filename=f.txt"}, delay_ms=100)
@@ -213,6 +221,12 @@ def test_a_click_that_downloads_gives_the_file(session, server, show, control):
         1,
     )
     assert "download_file" not in session.click("h1").model_extra
+
+
+@pytest.mark.parametrize("answer", [Visit.drop, lambda visit: visit.send("Gone", 404)])
+def test_a_download_link_that_fails_says_so(session, server, show, answer):
+    show(f"{PAGE}<a href={server.add('/file', answer)} download>x</a>")
+    refusal("target_unreachable", session.click, "a")
 
 
 def test_a_dialog_is_reported_and_holds_page_commands_until_it_is_answered(session, show):

@@ -16,6 +16,11 @@
     nudgeHost?.("");
   };
 
+  // The browser says nothing of a link with `download` until its server has answered.
+  globalThis.navigation?.addEventListener("navigate", (event) => {
+    if (event.isTrusted && event.downloadRequest !== null) nudgeHost?.("download");
+  });
+
   const work = trackWork(patterns, stir);
   const view = watchView(patterns, work, stir);
   const scroll = exploreScroll(work, view);

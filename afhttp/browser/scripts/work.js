@@ -45,6 +45,7 @@
     replaces: overwrites.test(source),
     navigates: /\blocation(?:\.href)?\s*=(?!=)|\blocation\.(?:replace|assign)\(/.test(source),
     stops: source.includes("clearInterval"),
+    lowersFlag: /[^=!]=\s*(?:false|!1)\b/.test(source),
   });
   function traitsOf(callback) {
     if (!traits.has(callback)) {
@@ -77,13 +78,15 @@
           if (firings.size > 2000) firings.clear();
           firings.set(key, fired + 1);
         }
+        const { prompted } = timer;
+        timer.prompted = null;
         timer.fired++;
         running = callback;
         try {
           return apply(callback, this, parameters);
         } finally {
           running = null;
-          if (!timer.repeating || timer.fired === 1) stir();
+          if (!timer.repeating || timer.fired === 1 || prompted) stir();
         }
       };
       const handle = apply(original, self, args);
@@ -207,6 +210,14 @@
     else if ((type === "load" || type === "pageshow") && (target ?? globalThis) === globalThis) wantsLoad = true;
   });
 
+  // A scroll handler may only raise a flag, and leave the work to the loop that lowers it.
+  function promptLoops() {
+    for (const timer of scrolled.size || globalThis.onscroll ? timers.values() : []) {
+      if (timer.repeating && timer.lowersFlag && timer.period <= 1000) timer.prompted ??= { id: ++serial, began: now() };
+    }
+  }
+  apply(addEventListener, globalThis, ["scroll", promptLoops, true]);
+
   let channel;
   const turns = [];
   return {
@@ -233,7 +244,8 @@
     pending(calm, fades) {
       const found = [...jobs.values(), ...frames(), ...idles()];
       const time = now();
-      for (const { id, began, period, due, fired, repeating, stops, writes, replaces, navigates } of timers.values()) {
+      for (const { id, began, period, due, fired, repeating, stops, writes, replaces, navigates, prompted } of timers.values()) {
+        if (prompted) found.push({ ...prompted, label: "a loop that watches the scroll", dueIn: due - time });
         const loop = repeating && !stops ? { period, untried: !fired } : {};
         found.push({ id, began, label: `${repeating ? "interval" : "timer"} ${period} ms`, dueIn: due - time, writes, replaces, navigates, ...loop });
       }

@@ -28,6 +28,16 @@ def section_by_debounced_scroll_handler(kit):
 
 
 @page("A7")
+def section_by_a_loop_that_watches_the_scroll(kit):
+    answer, period = kit.answer(), kit.delay(150, 300)
+    source = f"""let moved; addEventListener('scroll', () => moved = true);
+        setInterval(() => {{ if (!moved) return; moved = false; const box = {kit.slot}.getBoundingClientRect();
+        if (box.top < innerHeight && box.bottom > -1) {kit.show(kit.report(answer))} }}, {period});
+        {kit.slot}.insertAdjacentHTML('afterend', "{_TALL}")"""
+    return Case(kit.app(source, inside="", before=kit.prose() + _TALL), [answer], own_ms=period)
+
+
+@page("A7")
 def lazy_frame_and_image(kit):
     answer, alt = kit.answer(), kit.answer()
     kit.add("inner", kit.report(answer))
