@@ -129,8 +129,7 @@ class Browser:
         self._contexts = [other for other in self._contexts if other is not context]
         self._downloads = {guid: entry for guid, entry in self._downloads.items() if entry[0] is not context}
         for tab in context.tabs.values():
-            for download in tab.downloads:
-                download.path.unlink(missing_ok=True)
+            tab.discard_downloads()
         if context.root is not self.root:
             context.root.connection.close()
             self._refill_in(_TIDY_DELAY_S)

@@ -70,8 +70,11 @@ async def rendered_html(tab: Tab) -> str:
 async def passwords(tab: Tab) -> list[str]:
     """What the password fields hold, so that it can be masked wherever the page has logged it."""
     found: list[str] = []
-    for frame in list(tab.frames.by_id.values()):
+
+    async def ask(frame: Frame) -> None:
         with contextlib.suppress(AfhttpError, TimeoutError):
             held = await asyncio.wait_for(tab.ask_probe("passwords", frame=frame), 1)
-            found += [value for value in held if isinstance(value, str)] if isinstance(held, list) else []
+            found.extend(value for value in (held if isinstance(held, list) else ()) if isinstance(value, str))
+
+    await asyncio.gather(*map(ask, list(tab.frames.by_id.values())))
     return found

@@ -149,8 +149,7 @@ class Context:
             tab.succeed(used)
             return tab
 
-        for download in used.downloads:
-            download.path.unlink(missing_ok=True)
+        used.discard_downloads()
         self._recycled.append(asyncio.create_task(blank()))
 
     def close_tab(self, tab: Tab) -> None:
@@ -159,8 +158,7 @@ class Context:
 
     def _forget(self, tab: Tab) -> None:
         tab.session.end(AfhttpError("tab_crashed", CLOSED))
-        for download in tab.downloads:
-            download.path.unlink(missing_ok=True)
+        tab.discard_downloads()
 
     def page_appeared(self, session: Session, target: Params) -> None:
         """It is paused, and so is the page that opened it."""

@@ -1,5 +1,6 @@
 """Elements of a live page: finding them, and asking them things."""
 
+import asyncio
 import contextlib
 from dataclasses import dataclass
 from typing import Any
@@ -106,20 +107,20 @@ async def by_locator(tab: Tab, locator: Locator, limit: int) -> tuple[list[Handl
 
     Those that can be seen are better than those that cannot, and an exact text better than a partial one.
     """
-    ranked: list[tuple[int, int, Frame, str]] = []
     expression = f"{scripting.script('locate')}({orjson.dumps([locator.by, locator.value]).decode()})"
-    for frame in [
-        frame
-        for frame in tab.frames.by_id.values()
-        if not frame.parent or (frame.context_id and not is_tracker(frame.url))
-    ]:
+
+    async def search(frame: Frame) -> tuple[int, int, Frame, str]:
         try:
-            ranked.append(await _located(frame, expression, apart=not await _has_closed_roots(tab, frame)))
+            return await _located(frame, expression, apart=not await _has_closed_roots(tab, frame))
         except AfhttpError as error:
             if "SyntaxError" in error.message:
                 raise AfhttpError("selector_invalid", f"{locator.value!r} is not a valid CSS selector") from None
             if frame.parent is None:
                 raise
+            return 0, 0, frame, ""
+
+    frames = [it for it in tab.frames.by_id.values() if not it.parent or (it.context_id and not is_tracker(it.url))]
+    ranked = await asyncio.gather(*map(search, frames))
     best = max((rank for rank, count, *_ in ranked if count), default=0)
     handles: list[Handle] = []
     for _, count, frame, matches in (entry for entry in ranked if entry[0] == best):

@@ -145,6 +145,10 @@ class Tab:
         self.dialogs.dismissed.clear()
         self.downloads.clear()
 
+    def discard_downloads(self) -> None:
+        for download in self.downloads:
+            download.path.unlink(missing_ok=True)
+
     def resize(self, viewport: Viewport) -> None:
         self.viewport = viewport
         size = {"width": viewport.width, "height": viewport.height}
@@ -389,7 +393,7 @@ class Tab:
         return await self.evaluate(expression, frame, **world)
 
     async def ask_probe(self, method: str, argument: object = None, frame: Frame | None = None) -> Any:
-        """None if the frame has no probe: it is sandboxed, or an error page.
+        """None if the frame has no probe, as on an error page.
 
         Where the page has broken the probe, a second one answers. It sees the DOM, and none of the page's timers.
         """

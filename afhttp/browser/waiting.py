@@ -176,7 +176,7 @@ class Waiter:
         self._machine = Readiness(expected.min_text_bytes, expected.stable_s, ERROR_PAGE_PATIENCE_S if refused else inf)
         if self._commits >= 0:
             self._requests = pending.Requests()
-        self._commits, self._acted = self.tab.frames.commits, False
+        self._commits, self._acted, self._patience_s = self.tab.frames.commits, False, _FRAME_TIMEOUT_S
 
     def _surely_busy(self) -> bool:
         main = self.tab.frames.main

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
 from pathlib import Path
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import quote, urljoin, urlsplit
 
 import requests
 import urllib3
@@ -17,7 +18,7 @@ from requests.structures import CaseInsensitiveDict
 from urllib3.util.request import ACCEPT_ENCODING
 
 from afhttp.http import failures
-from afhttp.http.transport import POOL_SIZE, Line, adapter_for
+from afhttp.http.transport import POOL_SIZE, Wire, adapter_for
 from afhttp.protocol import urls
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import (
@@ -58,13 +59,13 @@ class Transfer:
     """Every hop is appended here as it starts, so the log survives a failure."""
     leaves_stalled_pages: bool = False
     """A browser can read a page whose response never ends, if there is one to leave it to."""
-    _line: Line = field(default_factory=Line)
+    _wire: Wire = field(default_factory=Wire)
 
     async def send(self, request: Request, deadline: float) -> Response:
         try:
             return await asyncio.get_running_loop().run_in_executor(_threads, self._follow, request, deadline)
         except asyncio.CancelledError:
-            self._line.hang_up()
+            self._wire.hang_up()
             raise
 
     def _follow(self, request: Request, deadline: float) -> Response:
@@ -108,7 +109,7 @@ class Transfer:
 
     def _hop(self, prepared: requests.PreparedRequest, exchange: Exchange, deadline: float) -> Response:
         try:
-            with self._line, contextlib.closing(self._open(prepared, deadline)) as reply:
+            with self._wire, contextlib.closing(self._open(prepared, deadline)) as reply:
                 headers = {name.lower(): _text("\n".join(reply.raw.headers.getlist(name))) for name in reply.headers}
                 exchange.status, exchange.response_headers, exchange.state = reply.status_code, headers, "responded"
                 if reply.status_code == 407:
@@ -124,7 +125,7 @@ class Transfer:
                         and response.mime_type == "text/html"
                         and deadline > time.monotonic() + 3 * STALL_S
                     ):
-                        self._line.tolerate(STALL_S)
+                        self._wire.tolerate(STALL_S)
                     response.body = self._receive(reply.raw, exchange)
                 elif reply.raw.length_remaining == 0:
                     reply.raw.drain_conn()  # Keeps the connection. A redirect's body is not worth waiting for.
@@ -137,9 +138,9 @@ class Transfer:
 
     def _open(self, prepared: requests.PreparedRequest, deadline: float) -> requests.Response:
         proxy = self.proxy_for(str(prepared.url))
-        self._line.check_peer = None if proxy else partial(self.policy.admit_peer, str(prepared.url))
+        self._wire.check_peer = None if proxy else partial(self.policy.admit_peer, str(prepared.url))
         while True:
-            self._line.reused = False
+            self._wire.reused = False
             try:
                 return adapter_for(self.trust).send(
                     prepared,
@@ -149,7 +150,7 @@ class Transfer:
                 )
             except requests.ConnectionError as error:
                 # A server may close an idle connection just as it is reused. Browsers, too, send such a GET again.
-                stale = self._line.reused and not self._line.cut and failures.was_dropped(error)
+                stale = self._wire.reused and not self._wire.cut and failures.was_dropped(error)
                 if not stale or prepared.method not in ("GET", "HEAD"):
                     raise
 
@@ -162,7 +163,7 @@ class Transfer:
                     return body, False
                 if b"data:" in (body := body + chunk):
                     stop_at = min(stop_at, time.monotonic() + STALL_S)
-                    self._line.tolerate(0.5)
+                    self._wire.tolerate(0.5)
         return body, True
 
     def _receive(self, raw: urllib3.BaseHTTPResponse, exchange: Exchange) -> bytes | Path:
@@ -171,7 +172,7 @@ class Transfer:
             exchange.received_bytes += len(chunk)
             if max(exchange.received_bytes, 0 if encoded else raw.length_remaining or 0) > self.max_bytes:
                 raise AfhttpError("response_too_large", f"the response is larger than {self.max_bytes} bytes")
-            if self._line.cut:  # A body that ends with its connection would otherwise look complete.
+            if self._wire.cut:  # A body that ends with its connection would otherwise look complete.
                 raise AfhttpError("navigation_timeout", "the transfer was cancelled")
             return chunk
 
@@ -193,7 +194,11 @@ class Transfer:
 
 
 def _text(header: str) -> str:
-    return header if header.isascii() else header.encode("latin-1").decode("utf-8", "replace")
+    """Bytes that are not UTF-8 are percent-encoded, as a browser does with a `Location`."""
+    if header.isascii():
+        return header
+    text = header.encode("latin-1").decode("utf-8", "surrogateescape")
+    return re.sub("[\udc80-\udcff]", lambda stray: quote(stray[0], errors="surrogateescape"), text)
 
 
 def _redirects(response: Response) -> bool:

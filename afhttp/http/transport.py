@@ -4,12 +4,14 @@ A timeout in requests is per read, so a server that drips bytes never trips it. 
 """
 
 import contextlib
+import http.client
 import os
 import socket
 import ssl
 import sys
 import threading
 from collections.abc import Callable
+from email.errors import MissingHeaderBodySeparatorDefect
 from functools import cache, lru_cache
 from typing import Any
 
@@ -22,7 +24,7 @@ POOL_SIZE = 64
 _thread = threading.local()
 
 
-class Line:
+class Wire:
     """The socket that one transfer is using."""
 
     def __init__(self) -> None:
@@ -33,7 +35,7 @@ class Line:
         self._lock = threading.Lock()
 
     def __enter__(self) -> None:
-        _thread.line = self
+        _thread.wire = self
 
     def __exit__(self, *_: object) -> None:
         self.hold(None)  # The socket is back in the pool, and may already serve someone else.
@@ -58,20 +60,37 @@ class Line:
                 socket.socket.shutdown(getattr(self._socket, "socket", self._socket), socket.SHUT_RDWR)
 
 
+class _Reply(http.client.HTTPResponse):
+    def _read_status(self) -> tuple[str, int, str]:
+        """http.client reads on after a 100 alone. After a 103 it would leave the answer for the next request."""
+        version, status, reason = super()._read_status()  # type: ignore[misc]
+        return version, 100 if status < 200 else status, reason
+
+    def begin(self) -> None:
+        super().begin()
+        if any(isinstance(defect, MissingHeaderBodySeparatorDefect) for defect in self.headers.defects):
+            raise MalformedHeader
+
+
+class MalformedHeader(http.client.HTTPException):
+    """http.client drops every header after it, such as the one that says the body is compressed."""
+
+
 @cache
 def _watched(base: type[HTTPConnection]) -> type[HTTPConnection]:
     class Watched(base):  # type: ignore[valid-type,misc]
+        response_class = _Reply
         watched = True
         served = False
 
         def connect(self) -> None:
             super().connect()
             self.served = False
-            _thread.line.hold(self.sock)
+            _thread.wire.hold(self.sock)
 
         def request(self, *args: Any, **kwargs: Any) -> None:
-            _thread.line.reused = self.served and self.sock is not None
-            _thread.line.hold(self.sock)
+            _thread.wire.reused = self.served and self.sock is not None
+            _thread.wire.hold(self.sock)
             super().request(*args, **kwargs)
             self.served = True
 

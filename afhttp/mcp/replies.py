@@ -16,6 +16,7 @@ MAX_IMAGE_BYTES = 750_000
 """A megabyte in base64."""
 _PASSAGE_CHARS = 900
 _MAX_KEPT_CHARS = 20_000_000
+_MARKUP = r"\]\([^\s()]{0,2000}\)|[\\*_`~\[\]]"
 
 
 def untrusted(text: str) -> str:
@@ -27,6 +28,13 @@ def untrusted(text: str) -> str:
 def warning_lines(warnings: Iterable[FetchWarning]) -> list[str]:
     """A model can see for itself that a text is short."""
     return [f"warning {it.code}: {it.detail[:300]}" for it in warnings if it.code != "artifact_tiny"][:5]
+
+
+def _through_markup(words: str) -> str:
+    """A pattern for words as a person reads them, which Markdown may have escaped, stressed or linked."""
+    inside, between = f"(?:{_MARKUP})*+", rf"(?:\s|{_MARKUP})++"
+    spelt = (inside.join(map(re.escape, word)) for word in re.sub(_MARKUP, "", words).split())
+    return between.join(spelt) or re.escape(words)
 
 
 class Pager:
@@ -51,7 +59,7 @@ class Pager:
         if not words:
             return text
         key, found, end = self._keep(text), [], 0
-        for match in re.finditer(re.escape(words), text, re.I):
+        for match in re.finditer(_through_markup(words), text, re.I):
             if match.start() >= end:
                 start = max(end, text.rfind("\n", 0, match.start()) + 1, match.start() - _PASSAGE_CHARS // 3)
                 end = max(match.end(), end_of_part(text, start, _PASSAGE_CHARS))

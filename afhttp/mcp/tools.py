@@ -99,8 +99,9 @@ TOOLS = {
             | {
                 "value": _own(
                     str | None,
-                    "The text to fill, type or wait for; the key to press; the option to select; up or down to scroll; "
-                    "the target to drag to; the file to upload; list, close or an id for tab.",
+                    "The text to fill or type; the text or milliseconds to wait for; the key to press; the option to "
+                    "select; up or down to scroll; the target to drag to; the file to upload; list, close or an id "
+                    "for tab.",
                 )
             },
             read_only=False,

@@ -103,6 +103,7 @@ class Work:
         if value is not None:
             if not (option := ACTIONS[action]):
                 raise AfhttpError("invalid_argument", f"{action} takes no value")
+            option = "target" if action == "wait" and value.isdecimal() else option
             given[option] = str(self._permitted(value)) if action == "upload" else value
         if action == "press" and target:
             await self.session.focus(given.pop("target"))

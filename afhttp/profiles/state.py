@@ -56,6 +56,7 @@ class _Origin(_Stored):
     origin: str = Field(pattern=r"^https?://[^/]+$")
     local_storage: list[_Item] = []
     session_storage: list[_Item] = []
+    databases: list[Any] = Field([], alias="indexedDB")
 
 
 class _File(_Stored):
@@ -73,6 +74,8 @@ class State:
     storage: dict[tuple[str, Area], dict[str, str]] = field(default_factory=dict)
     user_agent: str | None = None
     """The browser's, when it signed in. Some sites tie a login to it, so the HTTP path sends it too."""
+    databases: dict[str, list[Any]] = field(default_factory=dict)
+    """Playwright's IndexedDB records by origin. They are not loaded, but a file that is kept up to date keeps them."""
 
     @classmethod
     def of(cls, cookies: Iterable[Cookie]) -> "State":
@@ -111,6 +114,7 @@ def decode(content: bytes, where: object) -> State:
         raise AfhttpError("state_invalid", f"{where} has format version {stored.version}", "Upgrade afhttp.")
     state = State.of(map(_Cookie.live, stored.cookies))
     state.user_agent = stored.user_agent
+    state.databases = {origin.origin: origin.databases for origin in stored.origins if origin.databases}
     for origin in stored.origins:
         for area, items in zip(AREAS, (origin.local_storage, origin.session_storage), strict=True):
             state.storage |= {(origin.origin, area): {item.name: item.value for item in items}} if items else {}
@@ -124,7 +128,9 @@ def cookie_json(cookie: Cookie) -> dict[str, Any]:
 
 
 def encode(state: State) -> bytes:
-    origins: dict[str, dict[str, Any]] = {}
+    origins: dict[str, dict[str, Any]] = {
+        origin: {"origin": origin, "localStorage": [], "indexedDB": kept} for origin, kept in state.databases.items()
+    }
     for (origin, area), items in state.storage.items():
         entry = origins.setdefault(origin, {"origin": origin, "localStorage": []})
         entry[area] = [{"name": name, "value": value} for name, value in items.items()]

@@ -85,6 +85,16 @@ def test_a_long_page_comes_whole_in_marked_parts(model, server):
     assert re.findall(r"Line (\d+)", text) == [str(n) for n in range(3000)]
 
 
+def test_words_are_found_as_a_person_reads_them(model, server):
+    model(
+        "open", url=server.add("/", "<p>The <b>total</b> of <a href=/x>all</a> is 5*3 [net]: 10&nbsp;000 in __init__.")
+    )
+    assert "waited_ms" in model("act", action="wait", value="20")
+    for words in ("The total of all is", "5*3 [net]", "10 000", "__init__", "*"):
+        assert "total" in model("read", find=words, links=True)
+    assert "not on the page" in model("read", find="total is")
+
+
 def test_a_tall_picture_comes_in_parts_that_a_model_takes(model, server):
     model(
         "open",

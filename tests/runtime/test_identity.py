@@ -153,6 +153,13 @@ def test_a_file_that_cannot_be_loaded_changes_nothing(client, session, server, t
     assert (file.read_text(), server.hits) == (content, [])
 
 
+def test_a_jar_keeps_playwrights_databases(client, server, tmp_path):
+    origins = [{"origin": server.origin, "localStorage": [], "indexedDB": [{"name": "auth", "stores": []}]}]
+    (jar := tmp_path / "jar.json").write_text(json.dumps({"cookies": [], "origins": origins}))
+    client.fetch(server.add("/", PAGE, headers={"Set-Cookie": "a=1"}), cookie_jar=jar)
+    assert (len(load(jar)["cookies"]), load(jar)["origins"]) == (1, origins)
+
+
 def test_cookies_and_storage_commands(session, server, show):
     show(PAGE)
     session.cookies("set", "a", "1")

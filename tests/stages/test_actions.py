@@ -249,6 +249,38 @@ def test_a_stuck_page_says_so_and_can_be_reloaded(session, show):
     assert session.reload().status == 200 and "Spin" in session.snapshot().snapshot
 
 
+def test_what_is_disabled_is_told_from_what_stands_beside_it(session, show):
+    show(
+        f"""{LOG}<label>Code <input><button id=apply disabled><b>Apply</b></button></label>
+        <label id=name>Name <input disabled><button id=edit onclick="say('edit')">Edit</button></label>
+        <div id=row onclick="say('row')"><input disabled> Invoice twelve</div>"""
+    )
+    assert not any(session.is_("enabled", target).value for target in ("#apply", "#apply b", "#name"))
+    refusal("element_disabled", session.fill, "#row", "x", timeout_ms=600)
+    for target in ("#edit", "#row"):
+        session.click(target)
+    assert said(session) == ["edit", "row"]
+
+
+def test_a_field_may_be_named_as_a_property_of_its_form(session, show):
+    fields = "".join(f"<input name={name}>" for name in ("children", "id", "action", "length", "elements", "style"))
+    show(
+        f"{LOG}<form onsubmit='return false'>{fields}<button onclick=\"say('one')\">Add</button><button>Add</button></form>"
+    )
+    session.click(ref(session.snapshot().snapshot, 'button "Add"'))
+    assert said(session) == ["one"]
+
+
+@pytest.mark.parametrize("framed", [True, False])
+def test_a_sandbox_that_runs_no_scripts_is_read_and_worked(session, server, show, framed):
+    form = f"{PAGE}<div style='height:3000px'></div><input type=checkbox>"
+    url = server.add("/boxed", form, headers={"Content-Security-Policy": "sandbox allow-same-origin"})
+    opened = show(f"{PAGE}<iframe src={url}></iframe>") if framed else session.open(url)
+    assert not codes(opened) and session.scroll().moved_px == (0 if framed else 612)
+    assert session.check("input").checked
+    assert "a frame" not in session.fetch(opened.url, render="always").trace.readiness.waited_for
+
+
 def test_hover_double_click_focus_and_scroll(session, show):
     show(
         f"<b onmouseenter=\"say('over')\" ondblclick=\"say('twice')\">x</b><input onfocus=\"say('in')\"><div style='height:5000px'></div><i>End</i>{LOG}"

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from PIL import Image
 
 from tests.harness import PAGE, load, refusal
@@ -101,6 +102,25 @@ def test_wait(session, show):
     assert session.wait(120).waited_ms >= 120
     refusal("wait_selector_unmatched", session.wait, "#never", timeout_ms=300)
     refusal("wait_timeout", session.wait, fn="window.no.such", timeout_ms=300)
+
+
+def test_the_source_of_a_script_or_a_style_is_no_text(session, show):
+    show(
+        f"{PAGE}<button><style>.Save {{}}</style>Save</button><b>Save as</b><script>var said = 'Order confirmed'</script>"
+    )
+    refusal("wait_timeout", session.wait, text="Order confirmed", timeout_ms=300)
+    refusal("selector_unmatched", session.click, "text=Order confirmed", timeout_ms=600)
+    assert session.get("text", "text=Save").value == "Save"
+
+
+@pytest.mark.parametrize(
+    "frames", ["0%, 90% {opacity: 1} to {opacity: 0}", "to {transform: scaleX(0)}"], ids=["fade", "countdown"]
+)
+def test_a_picture_does_not_dismiss_a_toast(session, show, frames):
+    show(f"{PAGE}<style>@keyframes t {{{frames}}}</style><p id=toast onanimationend='this.remove()'>Payment failed")
+    session.eval("toast.style.animation = 't 5s'")
+    session.screenshot()
+    assert session.get("count", "#toast").value == 1
 
 
 def test_pictures_and_print(session, show, tmp_path):

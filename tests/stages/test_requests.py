@@ -110,6 +110,31 @@ def test_failures_that_no_browser_gets_past_launch_none(client, tls_server):
         assert not client.fail(code, url).trace.render_used
 
 
+def test_early_hints_are_not_the_answer_and_the_next_page_is_its_own(client, server, render):
+    def hinting(visit):
+        visit.wfile.write(b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>; rel=preload\r\n\r\n")
+        visit.send(PAGE + "<p>First", delay_ms=100)
+
+    first, second = (
+        client.fetch(url, render=render) for url in (server.add("/1", hinting), server.add("/2", PAGE + "<p>Second"))
+    )
+    assert (first.status, "First" in first.content, "Second" in second.content) == (200, True, True)
+
+
+def test_a_malformed_header_is_left_to_the_browser(client, server):
+    url = server.add("/", gzip.compress(PAGE.encode()), headers={"X Bad": "1", "Content-Encoding": "gzip"})
+    assert "Plain page" in client.fetch(url).content
+    client.fail("invalid_response", url, render="none")
+
+
+def test_a_redirect_that_is_not_utf8_keeps_its_bytes(client, server, render):
+    server.add(
+        "/", lambda visit: visit.wfile.write(b"HTTP/1.1 302 \r\nLocation: /caf\xe9\r\nContent-Length: 0\r\n\r\n")
+    )
+    there = server.add("/caf%E9", PAGE)
+    assert client.fetch(server.origin, render=render).final_url == there
+
+
 def test_a_body_that_breaks_off_is_no_success(client, server, render):
     def cut(visit):
         visit.start_stream()

@@ -6,6 +6,7 @@
   // A hidden tab draws no frames. A timer that was left running would count as the page's own work.
   const frame = () =>
     new Promise((resolve) => {
+      if (globalThis.matchMedia?.("(scripting: none)").matches) return resolve(); // A sandbox runs no callbacks.
       const timer = setTimeout(resolve, 100);
       requestAnimationFrame(() => resolve(clearTimeout(timer)));
     });
@@ -19,9 +20,13 @@
     return [...node.querySelectorAll("*")].find(hasSize) ?? node;
   };
   const visible = (node) => node.isConnected && boxOf(node).checkVisibility({ visibilityProperty: true }) && hasSize(boxOf(node));
-  const disabled = (node) => control(node).matches(":disabled") || ancestry(node).some((outer) => outer.getAttribute("aria-disabled") === "true");
+  // A row or a card is more than the one field in it, and may be clicked whatever that field's state.
+  const isField = (node) => node.shadowRoot || node.closest("label") || !node.textContent.trim();
+  const disabled = (node) =>
+    (isField(node) ? control(node) : node).matches(":disabled") ||
+    ancestry(node).some((outer) => outer.matches(":disabled:not(fieldset), [aria-disabled=true]"));
   const describe = (node) => {
-    const mark = node.id ? `#${node.id}` : node.classList.length ? `.${node.classList[0]}` : "";
+    const mark = node.getAttribute("id") ? `#${node.getAttribute("id")}` : node.classList.length ? `.${node.classList[0]}` : "";
     const text = (node.getAttribute("aria-label") ?? node.textContent).replace(/\s+/g, " ").trim().slice(0, 60);
     return `<${node.localName}${mark}>${text && ` "${text}"`}`;
   };
@@ -30,7 +35,7 @@
   function control(node) {
     if (node.matches(FIELDS) || node.isContentEditable || node.hasAttribute("aria-checked")) return node;
     const inner = (node.shadowRoot ?? node).querySelectorAll(`:is(${FIELDS}):not([type=hidden]), [contenteditable=true]`);
-    return node.closest("label")?.control ?? (inner.length === 1 ? inner[0] : node);
+    return node.closest("label, button, a[href]")?.control ?? (inner.length === 1 ? inner[0] : node);
   }
 
   // A styled checkbox hides its input, and a person clicks what is drawn in its place.
@@ -217,7 +222,9 @@
         node.id && !/\d{2}|:/.test(node.id) && `#${CSS.escape(node.id)}`,
         ...["data-testid", "name"].map((name) => node.getAttribute(name) && `${node.localName}[${name}="${CSS.escape(node.getAttribute(name))}"]`),
       ].find((selector) => selector && root.querySelectorAll(selector).length === 1);
-      const step = (node) => `${CSS.escape(node.localName)}:nth-child(${[...node.parentNode.children].indexOf(node) + 1})`;
+      // A form's field named `children` hides the property.
+      const place = (node) => [...node.parentNode.childNodes].filter((other) => other.nodeType === Node.ELEMENT_NODE).indexOf(node) + 1;
+      const step = (node) => `${CSS.escape(node.localName)}:nth-child(${place(node)})`;
       const climb = (node) => own(node) ?? (node.parentElement ? `${climb(node.parentElement)} > ${step(node)}` : step(node));
       return climb(self);
     },

@@ -15,7 +15,13 @@
   else if (by === "testid") scored = all("[data-testid]").map((element) => [element, +(element.dataset.testid === value)]);
   else if (by === "placeholder") scored = all("[placeholder]").map((element) => [element, closeness(tidy(element.getAttribute("placeholder")))]);
   else {
-    const textOf = (element) => (element.matches("input:is([type=submit], [type=button])") ? element.value : element.textContent);
+    // `textContent` includes the source of scripts and styles, so whatever holds one is read piece by piece.
+    const sources = new Set(all("script, style, noscript"));
+    const mixed = new Set();
+    for (let node of sources) while ((node = node.parentElement) && !mixed.has(node)) mixed.add(node);
+    const wordsOf = (node) =>
+      sources.has(node) || node.nodeType === Node.COMMENT_NODE ? "" : mixed.has(node) ? [...node.childNodes].map(wordsOf).join("") : node.textContent;
+    const textOf = (element) => (element.matches("input:is([type=submit], [type=button])") ? element.value : wordsOf(element));
     const holders = all("body, :not(html, head, head *, script, style, noscript, option)").filter((element) => closeness(tidy(textOf(element))));
     const outer = new Set(holders.map((element) => element.parentElement));
     scored = holders.filter((element) => !outer.has(element)).map((element) => [element, closeness(tidy(textOf(element)))]);

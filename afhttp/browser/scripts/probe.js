@@ -36,8 +36,10 @@
     return false;
   }
 
+  const sandboxed = globalThis.matchMedia?.("(scripting: none)").matches;
   const api = {
     async sample({ expected, acted }) {
+      if (sandboxed) return null; // No callback of ours would run either.
       const calm = await drain();
       const seen = view.measure(expected);
       if (seen.text > mostText) work.forgetLoops(); // What adds text is no idle loop, however often it has run.

@@ -14,7 +14,6 @@
   let compiled;
   const regex = (name) => (compiled ??= {})[name] ?? (compiled[name] = new RegExp(patterns[name], "i"));
 
-  // Scripts added after parsing are compiled off the main thread, so their request ends before they run.
   const CHANGES = { subtree: true, childList: true, characterData: true, attributes: true };
   let changes = 0;
   let observer;
@@ -28,6 +27,7 @@
     });
     observer.observe(root, CHANGES);
   };
+  // Scripts added after parsing are compiled off the main thread, so their request ends before they run.
   function awaitScript(script) {
     if (script.noModule || !/^(?:|module|.*javascript)$/.test(script.type)) return;
     work.listen(script, ["load", "error"], work.begin("script", { url: script.src, patience: 500 }));
@@ -218,7 +218,6 @@
         gaps: page.gaps.length > 0,
         slots: !!page.slots,
         scripted: work.started > 0 || document.scripts.length > 0,
-        parsing: document.readyState === "loading",
         tiny: innerWidth < 50 || innerHeight < 20,
         scrolls: lazy || !!document.querySelector("[loading=lazy], [aria-rowcount]"),
         cost: surveyed.cost,
