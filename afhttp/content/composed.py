@@ -8,7 +8,8 @@ from turbohtml import Element, Node, Text
 from afhttp.content import marks
 from afhttp.content.layout import ELEMENT, TEXT, Layout
 from afhttp.content.markup import Tree, shown_base, squeeze
-from afhttp.content.visibility import is_folded
+from afhttp.content.spacing import Gaps
+from afhttp.content.visibility import is_folded, makes_an_entrance
 from afhttp.protocol.snapshots import Snapshot, Style, decode_message
 from afhttp.protocol.trackers import is_tracker
 
@@ -62,6 +63,7 @@ class _Document:
         self.selected = layout.rare("optionSelected")
         self.controlled: set[str] = set()
         self.orders: dict[Node, int] = {}
+        self.gaps = Gaps(layout)
 
     def build(self, holder: Element, depth: int) -> list[tuple[int, Element, int]]:
         """Append the document to `holder`, and return its visible frames."""
@@ -87,13 +89,14 @@ class _Document:
                     late.append((parent, Text(text)))
             elif layout.types[node] == ELEMENT:
                 attributes = self._attributes(node, tag)
-                hidden = judged and tag not in _UNMARKED and self._hidden(node, style)
+                hidden = judged and tag not in _UNMARKED and self._hidden(node, style, attributes)
                 if hidden and not is_folded(tag, attributes, parent, self.controlled):
-                    attributes[marks.HIDDEN] = ""
+                    attributes[marks.HIDDEN] = "boxed" if style else ""
                 elif judged and style and not hidden:
-                    self._mark(tag, style, layout.styles[parent_node], attributes)
+                    self._mark(node, style, layout.styles[parent_node], attributes)
                 element = Element(tag, attributes)
                 parent.append(element)
+                self.gaps.note(node, element, attributes.get(marks.FLOW) == "apart")
                 outer = layout.styles[parent_node]
                 if style and outer and outer.display.endswith(("flex", "grid")):
                     if style.order != "0" or outer.flex_direction.endswith("reverse"):
@@ -117,9 +120,11 @@ class _Document:
         backwards = style is not None and style.display.endswith("flex") and style.flex_direction.endswith("reverse")
         container.extend(children[::-1] if backwards else children)
 
-    def _hidden(self, node: int, style: Style | None) -> bool:
+    def _hidden(self, node: int, style: Style | None, attributes: dict[str, str]) -> bool:
         if style is None:
             return not self.layout.drawn[node]
+        if style.opacity != "1" and style.position not in ("absolute", "fixed") and makes_an_entrance(attributes):
+            style = style._replace(opacity="1")
         if style.visibility != "visible" and self.layout.tags[node] in ("img", "input", "iframe", "select", "button"):
             return True
         return style.content_visibility == "hidden" or self.layout.is_erased(node, style)
@@ -137,17 +142,18 @@ class _Document:
                 attributes["value"] = self.layout.strings[self.values[node]]
         return attributes
 
-    def _mark(self, tag: str, style: Style, outer: Style | None, attributes: dict[str, str]) -> None:
+    def _mark(self, node: int, style: Style, outer: Style | None, attributes: dict[str, str]) -> None:
         if "style" in attributes or "hidden" in attributes or "popover" in attributes:
             attributes[marks.SHOWN] = ""
-        display = style.display
+        tag, display = self.layout.tags[node], style.display
         if tag in _INLINE or "-" in tag:
             in_row = outer is not None and outer.display.endswith("flex") and outer.flex_direction.startswith("row")
             if display != "inline":
                 apart = display.startswith("inline") or (in_row and tag in _INLINE)
                 attributes[marks.FLOW] = _TABLE_FLOWS.get(display, "apart" if apart else "block")
         elif tag in _GENERIC_BLOCKS and display != "block":
-            if flow := _TABLE_FLOWS.get(display, "inline" if display == "inline" else ""):
+            is_letter = tag == "div" and display == "inline-block" and self.layout.is_narrow(node)
+            if flow := _TABLE_FLOWS.get(display, "inline" if display == "inline" else "apart" * is_letter):
                 attributes[marks.FLOW] = flow
         verbatim = style.white_space_collapse == "preserve" and display == "block" and tag != "pre"
         if verbatim and tag in ("div", "code") and _MONOSPACE.search(style.font_family):
@@ -157,10 +163,15 @@ class _Document:
         text = self.layout.value(node)
         if not judged or text.isspace() or not text:
             parent.append(Text(text))
+            self.gaps.interrupt()
         elif style is None or self.layout.is_unreadable(node, style):
             parent.append(Element("span", {marks.HIDDEN: ""}, [Text(text)]))
         elif style.white_space_collapse != "collapse" and "\n" in text:
             for number, line in enumerate(text.split("\n")):
                 parent.extend([Element("br"), Text(line)] if number else [Text(line)])
-        else:
+            self.gaps.interrupt()
+        elif style.white_space_collapse != "collapse":
             parent.append(Text(text))
+            self.gaps.interrupt()
+        else:
+            parent.append(Text(self.gaps.before(node, text) + text))

@@ -10,8 +10,11 @@ from typing import Any
 from turbohtml import Element, PlainText
 
 from afhttp.content import marks
+from afhttp.content.formulas import flatten_formulas
 from afhttp.content.markup import squeeze
 from afhttp.content.reading import tree_of
+from afhttp.content.spacing import apply_flow, guess_flow
+from afhttp.content.tidy import source_of, unmask_addresses
 from afhttp.content.visibility import drop_hidden, is_hidden
 from afhttp.protocol.commands import Extract, split_field
 from afhttp.protocol.redaction import Redactor
@@ -33,13 +36,21 @@ def _is_unseen(element: Element) -> bool:
     return suspect is not None
 
 
-def _value(element: Element, attribute: str | None) -> str | None:
+def _value(element: Element, attribute: str | None, laid_out: bool) -> str | None:
     if attribute:
         return None if attribute == "value" and element.attr("type") == "password" else element.attr(attribute)
     if element.tag in ("script", "title") or not len(element):
         return element.text.strip()
-    visible = Element("div", {}, [copy.deepcopy(child) for child in element.children])
+    parts = [element] if element.tag == "select" else element.children
+    visible = Element("div", {}, [copy.deepcopy(part) for part in parts])
     drop_hidden(visible)
+    if visible.select_one("*") is not None:
+        visible.remove("select:has([selected]) option:not([selected]), select:not(:has([selected])) option ~ option")
+        if not laid_out:
+            guess_flow(visible)
+        unmask_addresses(visible)
+        apply_flow(visible)
+        flatten_formulas(visible)
     return squeeze(visible.to_text(_TEXT))
 
 
@@ -57,12 +68,16 @@ def extract(response: Response, snapshot: Snapshot | None, spec: Extract) -> lis
         }
         for scope in scopes
     ]
+    for image in tree.root.select("img"):
+        if source := source_of(image):
+            image.attrs["src"] = source
     tree.root.resolve_links(tree.base_url)
+    laid_out = snapshot is not None and not snapshot.is_markup
     url, rows = Redactor().url(response.url), []
     for matches in found:
         row: Row = {}
         for name, (_, attribute, many) in fields.items():
-            values = (_value(element, attribute) for element in matches.get(name, ()))
+            values = (_value(element, attribute, laid_out) for element in matches.get(name, ()))
             row[name] = url if name not in matches else list(values) if many else next(values, None)
         rows.append(row)
     return rows

@@ -90,6 +90,19 @@ class Layout:
                 drawn[self.parents[node]] = True
         return drawn
 
+    @cached_property
+    def _left_edge(self) -> float:
+        """A page that is written from right to left scrolls to the left of its origin."""
+        roots = (node for node, tag in enumerate(self.tags) if tag in ("html", "body"))
+        if not any(self.attributes(node).get("dir", "").lower() == "rtl" for node in roots):
+            return 0
+        return -min(float(self.document.get("contentWidth", 0)), 9000)
+
+    def is_narrow(self, node: int) -> bool:
+        """As the box of one letter is."""
+        _, _, width, height = self.bounds[node]
+        return bool(width < height)
+
     def is_erased(self, node: int, style: Style) -> bool:
         """Whether an element that has a box is hidden all the same, with all that is in it."""
         if _erases(style):
@@ -116,7 +129,7 @@ class Layout:
         x, y, width, height = self.bounds[node]
         if _illegible(style) or width * height == 0:
             return True
-        if (x + width <= 0 or y + height <= 0 or x > 9000) and not self._reachable(node, x):
+        if (x + width <= self._left_edge or y + height <= 0 or x > 9000) and not self._reachable(node, x):
             return True
         if x >= self.bounds.get(0, (0, 0, 9000))[2] and any(
             outer.position == "fixed" for _, outer in self._ancestry(node)

@@ -25,7 +25,8 @@ PATTERNS = {
     "chrome": (
         "nav, aside, footer, header:not(main *, article *), [role=navigation], [role=banner], [role=contentinfo], "
         "[role=complementary], [role=search], [role=dialog], #header, #footer, #nav, #menu, #sidebar, .navbar, "
-        "div.footer, div.sidebar, div.menu, div.nav, div[id*=cookie], div[class*=cookie]"
+        "div.footer, div.sidebar, div.menu, div.nav, div[id*=cookie], div[class*=cookie], "
+        "#onetrust-consent-sdk, #CybotCookiebotDialog, #didomi-host, #usercentrics-root, #cmplz-cookiebanner-container"
     ),
     "adverts": r"(?:^|[\s_-])(?:ads?|adv|advert\w*|adslot|adunit|dfp|gpt|banner|sponsor\w*|taboola)(?:$|[\s_\d-])",
     "writes": (

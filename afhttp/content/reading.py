@@ -11,6 +11,8 @@ from afhttp.content import documents, markup, render, shell
 from afhttp.content.composed import compose
 from afhttp.content.loading import PATTERNS
 from afhttp.content.markup import Tree, squeeze
+from afhttp.content.pdf import read_pdf
+from afhttp.content.spacing import guess_flow
 from afhttp.content.tidy import tidy
 from afhttp.content.visibility import drop_hidden
 from afhttp.content.walls import MAX_WALL_CHARS, Wall, detect_wall
@@ -26,6 +28,7 @@ _HTML_START = re.compile(
 )
 _TEXT_TYPES = re.compile(r"text/.*|.*[/+](?:json|xml|javascript|yaml|toml|x-ndjson|x-yaml|x-sh)")
 _LANGUAGES = re.compile(r"json|xml|javascript|css|yaml|toml|csv")
+_CLOSED_IN_XML = re.compile(rb"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
 _KEPT = "data-afhttp-kept"
 
 
@@ -114,7 +117,10 @@ def tree_of(response: Response, snapshot: Snapshot | None) -> Tree:
         return markup.parse(snapshot.reply, "utf-8", response.url)
     if snapshot:
         return compose(snapshot)
-    return markup.parse(response.read(), documents.known_charset(response.charset), response.url)
+    body = response.read()
+    if response.mime_type == "application/xhtml+xml":  # To the HTML parser, all that follows would be its source.
+        body = _CLOSED_IN_XML.sub(rb"<\1\2></\1>", body)
+    return markup.parse(body, documents.known_charset(response.charset), response.url)
 
 
 def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, ask: Ask) -> None:
@@ -157,6 +163,8 @@ def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, 
     if reading.hidden_chars > max(reading.own_chars, 500):
         reading.warn("hidden_text_dropped", f"{reading.hidden_chars} characters of hidden text were left out")
     if ask.views or ask.selector:
+        if not snapshot or snapshot.is_markup:
+            guess_flow(root)
         _render_html(reading, tree, response, ask)
 
 
@@ -224,7 +232,9 @@ def _render_html(reading: Reading, tree: Tree, response: Response, ask: Ask) -> 
 
 
 def _read_pdf(reading: Reading, response: Response, ask: Ask) -> None:
-    reading.title, pages, count = documents.read_pdf(response.body or b"")
+    reading.title, pages, count, scans = read_pdf(response.body or b"")
+    if scans:
+        reading.warn("content_partial", f"{len(scans)} page(s) hold pictures and no text, from page {scans[0]}")
     if count > len(pages):
         reading.warn("content_partial", f"only the first {len(pages)} of {count} pages were read")
     structure = render.Structure()

@@ -24,6 +24,7 @@ _WORDS, _ELLIPSIS, _NAMES, _FALSE_NAMES, _ADVERTS = (
     re.compile(PATTERNS[name], re.I) for name in ("words", "ellipsis", "names", "falseNames", "adverts")
 )
 _WRITES = re.compile(PATTERNS["writes"])
+_SAYS_LOADING = re.compile(rf"(?:{PATTERNS['words']}).{{0,30}}{PATTERNS['ellipsis']}", re.I)
 _CHROME = PATTERNS["chrome"]
 _SCRIPTS = "script:is(:not([type]), [type=''], [type=module], [type*=script i], [type*=babel], [type*=rocket])"
 _MEASURES = re.compile(r"dataLayer|gtag\(|\bga\(|_gaq|_paq|fbq\(|analytics|sendBeacon|_hjSettings|mixpanel|track", re.I)
@@ -80,7 +81,7 @@ class Scripting:
             if source := script.attr("src"):
                 if not is_tracker(source) and not _DECORATES.search(source):
                     external.append(source)
-            elif (code := script.text).strip() and (not _MEASURES.search(code) or _WRITES.search(code)):
+            elif (code := script.text).strip() and (not _MEASURES.search(code, 0, 3000) or _WRITES.search(code)):
                 inline.append(code)
         inline += [element.attr("onload") or "" for element in root.select("body[onload]")]
         generator = root.select_one("meta[name=generator i]")
@@ -113,7 +114,8 @@ def fills_page(code: str) -> bool:
 
 
 def _chars(element: Element) -> int:
-    return len("".join(element.text.split()))
+    text = element.text
+    return len(text) - sum(map(text.count, " \n\t\r\xa0\u3000"))
 
 
 def own_chars(root: Element) -> int:
@@ -179,8 +181,14 @@ def _placeholders(root: Element, scripting: Scripting, chars: int) -> Iterator[s
         name = f"{element.attr('id') or ''} {element.attr('class') or ''}"
         named = _NAMES.search(name) and not _FALSE_NAMES.search(name)
         declared = element.matches("[aria-busy=true], progress, [role=progressbar]")
-        if (named or declared) and element.tag != "img" and _chars(element) < 80 and _is_own(element):
+        innocent = element.matches("img, h1, h2, h3, h4, h5, h6")  # A heading's id is made of its words.
+        if (named or declared) and not innocent and _chars(element) < 80 and _is_own(element):
             yield "it shows a loading placeholder"
+    if any(not body.text.strip() and _is_own(body) for body in root.select("thead + tbody:not(:has(tr))")):
+        yield "it has a table with no rows"
+    for element in root.select(f"{'main ' * sprawling}:is(div, p, td, li, span):not(:has(*), pre *)"):
+        if len(text := element.text) < 200 and _SAYS_LOADING.fullmatch(text.strip()) and _is_own(element):
+            yield "it says that it is loading"
     if sprawling:
         return
     for element in root.select(f"{_SLOTS}:is([id], [role=status], [aria-live], [id] > :only-child)"):
@@ -191,7 +199,8 @@ def _placeholders(root: Element, scripting: Scripting, chars: int) -> Iterator[s
             yield "it says that it is loading"
         elif not text and element.select_one("img, canvas, svg, video, iframe, input") is None:
             named = _SLOT_NAME.search(element.attr("id") or "") and element.tag != "span"
-            sole_script = not scripting.generated and 0 < len(scripting.external) <= 2 and element.attr("id")
+            few = chars < THIN_CHARS and element.tag == "div" if scripting.generated else len(scripting.external) <= 2
+            sole_script = few and scripting.external and element.attr("id")
             if named or element.tag == "tbody" or (sole_script and chars < LONG_CHARS):
                 yield "it has an empty slot for a script to fill"
     for element in root.select("tbody:empty, :is(main, article, body, section) > :not(:has(*))"):

@@ -16,7 +16,11 @@ _ROLES = {
     "th": "[role=columnheader], [role=rowheader]",
     "td": "[role=cell], [role=gridcell]",
 }
-_CELL_BLOCKS = "p, div, li, ul, ol, dl, dt, dd, h1, h2, h3, h4, h5, h6, blockquote, section, figure, hr, pre, center"
+UNKNOWN_BLOCKS = "form, fieldset, legend, center, hgroup, search, dialog"
+"""The converter takes these for inline elements."""
+_CELL_BLOCKS = (
+    f"p, div, li, ul, ol, dl, dt, dd, h1, h2, h3, h4, h5, h6, blockquote, section, figure, hr, pre, {UNKNOWN_BLOCKS}"
+)
 _PAGE_PARTS = "table, h1, h2, form:has(p), nav, article"
 
 
@@ -123,8 +127,26 @@ def _square(table: Element) -> None:
     if table.select_one(irregular) is not None:
         _fill_spans(table)
     first = table.select_one("tr")
-    if first is not None and not first.matches("thead > *") and _has_row_headings_only(first):
+    if first is None:
+        return
+    width = len(_cells(first))
+    if table.select_one(f"tr > :nth-child({width + 1}), tr:not(:has(> :nth-child({width})))") is not None:
+        if not _pad(table.select("tr")):
+            _unfold(table)
+            return
+    if not first.matches("thead > *") and _has_row_headings_only(first):
         first.insert_before(Element("tr", {}, [Element("th") for _ in _cells(first)]))
+
+
+def _pad(rows: list[Element]) -> bool:
+    """With rows of unequal length the converter gives up, and writes HTML. False if it would be mostly padding."""
+    widths = [len(_cells(row)) for row in rows]
+    if (widest := max(widths)) * len(rows) > _FILL_PER_CELL * sum(widths):
+        return False
+    for row, width in zip(rows, widths, strict=True):
+        tag = "td" if row.select_one("td") is not None else "th"
+        row.extend([Element(tag) for _ in range(widest - width)])
+    return True
 
 
 def _has_row_headings_only(row: Element) -> bool:

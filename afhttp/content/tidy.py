@@ -1,14 +1,20 @@
 """Rewrites a visible tree into the plain HTML that converts to compact Markdown."""
 
+import contextlib
+import itertools
 import re
+import string
 
 from turbohtml import Element, Text
 
 from afhttp.content import marks
 from afhttp.content.code import restore_code
+from afhttp.content.formulas import flatten_formulas
+from afhttp.content.icons import name_icons
 from afhttp.content.loading import PATTERNS
 from afhttp.content.markup import squeeze
-from afhttp.content.tables import adopt_lookalikes, flatten_tables
+from afhttp.content.spacing import apply_flow
+from afhttp.content.tables import UNKNOWN_BLOCKS, adopt_lookalikes, flatten_tables
 from afhttp.protocol.redaction import is_secret_name
 from afhttp.protocol.trackers import is_tracker
 
@@ -17,22 +23,28 @@ MAX_OPTIONS = 12
 _CHROME = PATTERNS["chrome"]
 _PERMALINKS = {"¶", "#", "§", "🔗", ""}
 _BUTTON_TYPES = ("submit", "button", "reset")
+_KEEPS_LINES = re.compile(r"white-space(?:-collapse)?\s*:\s*(pre[\w-]*|break-spaces)")
+_ONES = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_ROMAN = ["x" * (number // 10) + _ONES[number % 10] for number in range(1, 40)]
 _NOT_A_WORD = re.compile(r"[\W_]+")
 
 
 def tidy(root: Element) -> None:
+    unmask_addresses(root)
+    name_icons(root)
     adopt_lookalikes(root)
+    _keep_line_breaks(root)
     restore_code(root)
-    _apply_flow(root)
+    apply_flow(root)
+    flatten_formulas(root)
     _embeds(root)
     _images(root)
     _controls(root)
     _links(root)
     for term in root.select("[role=heading]:not(h1, h2, h3, h4, h5, h6)"):
         term.tag = f"h{level}" if (level := term.attr("aria-level") or "") in tuple("123456") else "h2"
-    for raised in root.select("sup"):
-        if (text := raised.text.strip())[:1].isalnum() and text not in ("st", "nd", "rd", "th", "TM"):
-            raised.insert(0, Text("^"))  # Or 10² would read as 102.
+    for old in root.select("span:is(.line-through, .text-decoration-line-through, [style*=line-through])"):
+        old.tag = "s"  # A price that no longer holds.
     for reading in root.select("rt"):
         reading.text = f"({reading.text})"
     for element in root.select(f":is({HEADINGS}, li):not(:has(img))"):
@@ -42,28 +54,52 @@ def tidy(root: Element) -> None:
         before = line_break.previous_sibling
         if isinstance(before, Element) or not (before and before.text.strip()):
             line_break.tag = "p"  # A blank line is a paragraph's end, and Markdown has no better way to say it.
+    _count_by_hand(root)
     flatten_tables(root)
+    for block in root.select(UNKNOWN_BLOCKS):
+        block.tag = "div"
 
 
-def _set_apart(element: Element) -> None:
-    element.insert_before(Text(" "))
-    element.insert_after(Text(" "))
+def unmask_addresses(root: Element) -> None:
+    """Cloudflare scrambles whatever looks like an email address, and a script of its own restores it."""
+    for element in root.select("[data-cfemail], a[href*='/cdn-cgi/l/email-protection#']"):
+        with contextlib.suppress(ValueError):
+            key, *rest = bytes.fromhex(element.attr("data-cfemail") or (element.attr("href") or "").partition("#")[2])
+            address = bytes(byte ^ key for byte in rest).decode()
+            if "data-cfemail" in element.attrs:
+                element.replace_with(Text(address))
+            else:
+                element.attrs["href"] = f"mailto:{address}"
 
 
-def _apply_flow(root: Element) -> None:
-    for element in root.select(f"[{marks.FLOW}]:not(td, th, tr)"):
-        flow = element.attr(marks.FLOW)
-        if flow == "inline":
-            element.tag = "span"
-        elif flow == "apart":
-            _set_apart(element)
-        elif element.tag == "span" or "-" in element.tag:
-            element.tag = "div"
-        else:
-            element.wrap(Element("div"))
-    for element in root.select("a + a, button, label, select, textarea, input, option"):
-        if element.tag != "a" or isinstance(element.previous_sibling, Element):
-            _set_apart(element)
+def _keep_line_breaks(root: Element) -> None:
+    """The converter would fence whatever keeps its white space, and site builders put that style on all their prose."""
+    for element in root.select("[style*=white-space i]"):
+        style = (element.attrs.pop("style") or "").lower()  # type: ignore[union-attr]
+        if not (kept := _KEEPS_LINES.search(style)) or element.closest("pre") is not None:
+            continue
+        is_code = element.tag == "code" or (element.tag == "div" and (kept[1] == "pre" or "monospace" in style))
+        if is_code and ("\n" in element.text or element.select_one("br") is not None):
+            element.attrs[marks.FLOW] = "code"
+            continue
+        for node in [it for it in element.descendants if isinstance(it, Text) and "\n" in it.data and it.data.strip()]:
+            first, *rest = node.data.split("\n")
+            later = (piece for line in rest for piece in (Element("br"), Text(line)))
+            node.replace_with(Element("span", {}, [Text(first), *later]))
+
+
+def _count_by_hand(root: Element) -> None:
+    """Markdown's lists count upwards, in figures. Others keep their markers as text, since the prose refers to them."""
+    for listing in root.select("ol:is([reversed], [type=a i], [type=i i])"):
+        items, kind, start = listing.select(":scope > li"), listing.attr("type") or "1", listing.attr("start") or ""
+        step = -1 if "reversed" in listing.attrs else 1
+        first = int(start[:6]) if start.isdecimal() else len(items) if step < 0 else 1
+        markers = {"a": string.ascii_lowercase, "i": _ROMAN}.get(kind.lower(), ())
+        for number, item in zip(itertools.count(first, step), items):
+            marker = markers[number - 1] if 0 < number <= len(markers) else str(number)
+            lead = item.select_one(":scope > p:first-child") or item
+            lead.insert(0, Text(f"({marker.upper() if kind.isupper() else marker}) "))
+        listing.tag = "ul"
 
 
 def _link(url: str, label: str) -> Element:
@@ -71,13 +107,6 @@ def _link(url: str, label: str) -> Element:
 
 
 def _embeds(root: Element) -> None:
-    for formula in root.select("math"):
-        tex = formula.select_one("annotation[encoding*=tex i]")
-        if source := (tex.text if tex else formula.attr("alttext")):
-            formula.replace_with(Element("code", {}, [Text(squeeze(source))]))
-    root.remove("annotation, annotation-xml, .katex-html")
-    for label in root.select("svg text"):
-        _set_apart(label)
     for embed in root.select("iframe, frame, object, embed, video, audio"):
         if embed.select_one(":scope > div > html") is not None:  # The browser's copy of the frame's document.
             embed.tag = "div"
@@ -92,12 +121,18 @@ def _embeds(root: Element) -> None:
         part.tag = "div"
 
 
+def source_of(image: Element) -> str:
+    """A picture that loads late holds a placeholder until then."""
+    source = image.attr("src") or ""
+    if source and not source.startswith("data:"):
+        return source
+    return image.attr("data-src") or image.attr("data-lazy-src") or image.attr("data-original") or source
+
+
 def _images(root: Element) -> None:
     for image in root.select("img"):
         attributes = image.attrs
-        source, alt = image.attr("src") or "", squeeze(image.attr("alt") or "")
-        if not source or source.startswith("data:"):
-            source = image.attr("data-src") or image.attr("data-lazy-src") or image.attr("data-original") or ""
+        source, alt = source_of(image), squeeze(image.attr("alt") or "")
         if source and not source.startswith(("data:", "blob:")) and (alt or _is_picture(image, source)):
             attributes["src"] = source
             if image.attr("title") == alt:

@@ -5,23 +5,26 @@ from collections.abc import Collection, Mapping
 
 from turbohtml import Element, Text
 
-from afhttp.content import marks
+from afhttp.content import formulas, icons, marks
 from afhttp.content.loading import PATTERNS
 
 NEVER_SHOWN = (
     "head, script, style, template, link, meta, title, datalist, noembed, noframes, rp, input[type=hidden i], "
     "svg :is(defs, desc, metadata, symbol)"
 )
-_LIGATURE_ICONS = (
-    ".material-icons, [class*=material-icons-], [class*=material-symbols]"  # `arrow_upward` is drawn as one.
-)
 _SUSPECTS = (
     f"[{marks.HIDDEN}], :is([hidden], [style*=none i], [style*=hidden i], [style*='0'], [style*='1px'], "
     f"[style*='-9'], [style*=color i], [popover], dialog:not([open])):not([{marks.SHOWN}])"
 )
-_PANEL_NAME = re.compile(r"tab[_-]?(?:pane|panel|content|item)|tabs__(?:panel|content)|tabbed-block|accordion", re.I)
+_PANEL_NAME = re.compile(
+    r"tab[_-]?(?:pane|panel|content|item)|tabs__(?:panel|content)|tabbed-block|accordion|MuiCollapse-root"
+    r"|(?:faq|toggle|collapsible)[_-]*(?:answer|content|body)|(?:^|\s)(?:panel-)?collapse(?:\s|$)",
+    re.I,
+)
+_NOTICE_NAME = re.compile(r"error|alert|badge|icon|success|invalid|spinner|loading|navbar", re.I)
 _ZERO = re.compile(r"0*\.?0*(?:px|pt|r?em|%)?")
 _TINY = re.compile(r"0*\.?0*(?:px|pt|r?em|%)?|[012](?:\.\d+)?(?:px|pt)|0?\.0\d*r?em")
+_ANIMATED = re.compile(r"(?:^|;)\s*(?:transform|transition|animation)\s*:", re.I)
 _STYLED = "data-afhttp-styled"
 _WHITE = re.compile(r"#fff(?:fff)?$|rgb\(255, ?255, ?255\)")
 _VANISHED = re.compile(r"scale[xy]?\(0\)|translate[xy]?\(-\d{4,}px.*|inset\((?:[5-9]\d|100)%\)|circle\(0(?:px|%)?\)")
@@ -41,9 +44,20 @@ def is_folded(tag: str, attributes: Mapping[str, object], parent: Element, contr
     """Whether a hidden element is a closed tab panel or accordion section."""
     if attributes.get("role") == "tabpanel" or attributes.get("hidden") == "until-found":
         return True
-    named = attributes.get("id") in controlled or (tag != "svg" and _PANEL_NAME.search(str(attributes.get("class"))))
+    name = str(attributes.get("class"))
+    named = (
+        attributes.get("id") in controlled
+        or (tag != "svg" and _PANEL_NAME.search(name) and not _NOTICE_NAME.search(name))
+        or (tag == "div" and parent.tag == "details" and "open" not in parent.attrs)
+        or (name in ("panel", "content") and parent.select_one(":scope > :is(.accordion, .collapsible)") is not None)
+    )
     menu = attributes.get("role") in ("menu", "listbox", "dialog", "tooltip") or tag in ("nav", "dialog")
     return bool(named) and not menu and parent.closest(PATTERNS["chrome"]) is None
+
+
+def makes_an_entrance(attributes: Mapping[str, object]) -> bool:
+    """Whether a script will fade it in when a scroll gets there. Webflow marks those, and others slide them in too."""
+    return "data-w-id" in attributes or _ANIMATED.search(str(attributes.get("style"))) is not None
 
 
 def _is_camouflaged(element: Element, style: Mapping[str, str]) -> bool:
@@ -70,12 +84,14 @@ def _hidden_by_style(element: Element) -> bool:
         return True
     if style.get("visibility") in ("hidden", "collapse"):
         return element.select_one("[style*=visible i]") is None
+    if element.tag == "img":  # Next.js gives every picture a transparent colour.
+        style = {name: value for name, value in style.items() if name not in ("color", "font-size")}
     if says(_TINY, "font-size"):  # Also the old way to close the gaps between children that set their own size.
         return element.select_one("[class], [style*=font i], img") is None
     positioned = style.get("position") in ("absolute", "fixed", "relative")
     clipped = style.get("overflow") in ("hidden", "clip") and not any(name.startswith("padding") for name in style)
     return (
-        (says(_ZERO, "opacity") and not {"transform", "transition", "animation"} & style.keys())
+        (says(_ZERO, "opacity") and not makes_an_entrance(element.attrs))
         or (style.get("color") == "transparent" and not any("background" in name for name in style))
         or (positioned and says(_FAR, "left", "top", "right"))
         or says(_FAR, "text-indent", "margin-left")
@@ -108,7 +124,9 @@ def drop_hidden(root: Element) -> int:
     """Remove what is not shown, and return how many characters of text went with it."""
     if root.select_one("style, link[rel~=stylesheet i]") is not None:
         root.attrs[_STYLED] = ""
-    root.remove(f"{NEVER_SHOWN}, {_LIGATURE_ICONS}")
+    formulas.keep_sources(root)
+    icons.keep_names(root)
+    root.remove(NEVER_SHOWN)
     controls = root.select("[role=tab][aria-controls], [aria-expanded][aria-controls]")
     controlled = {control.attr("aria-controls") or "" for control in controls}
     dropped = 0
@@ -118,7 +136,7 @@ def drop_hidden(root: Element) -> int:
         if is_hidden(element, controlled):
             dropped += _visible_length(element.text)
             _keep_label(element)
-            if element.tag in ("td", "th") and "visibility" in (element.attr("style") or ""):
+            if element.tag in ("td", "th") and _takes_up_room(element):
                 element.clear()  # It keeps its place in the grid.
             else:
                 element.extract()
@@ -130,8 +148,15 @@ def drop_hidden(root: Element) -> int:
     return dropped
 
 
+def _takes_up_room(hidden: Element) -> bool:
+    if marks.HIDDEN in hidden.attrs:
+        return hidden.attr(marks.HIDDEN) == "boxed"
+    return "hidden" not in hidden.attrs and not re.search(r"display\s*:\s*none", hidden.attr("style") or "", re.I)
+
+
 def _keep_label(hidden: Element) -> None:
-    """An icon's short screen-reader text is the only name that its link has."""
+    """An icon's short screen-reader text is the only name that its link or its cell has."""
     text = hidden.text.strip()
-    if 0 < len(text) <= 30 and (control := hidden.closest("a[href], button")) and control.text.strip() == text:
-        control.attrs.setdefault("aria-label", text)
+    if 0 < len(text) <= icons.MAX_LABEL_CHARS and (named := hidden.closest("a[href], button, td:has(svg, i), th")):
+        if named.text.strip() == text and (named.tag in ("a", "button") or _takes_up_room(hidden)):
+            named.attrs.setdefault("aria-label", text)

@@ -1,8 +1,10 @@
 """Small files of real formats."""
 
+_PICTURE = "q 500 0 0 700 50 50 cm BI /W 1 /H 1 /CS /G /BPC 8 ID A EI Q"
+
 
 def pdf(*pages):
-    """A PDF with one line of ASCII text on each page."""
+    """A PDF. A page is one line of ASCII text, a list of (x, y, text), or None for a picture."""
     kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
@@ -10,7 +12,8 @@ def pdf(*pages):
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
     ]
     for text in pages:
-        drawing = f"BT /F 10 Tf 40 700 Td ({text}) Tj ET"
+        pieces = [(40, 700, text)] if isinstance(text, str) else text or ()
+        drawing = " ".join(f"BT /F 10 Tf {x} {y} Td ({words}) Tj ET" for x, y, words in pieces) or _PICTURE
         resources = f"/Resources << /Font << /F 3 0 R >> >> /Contents {len(objects) + 2} 0 R"
         objects.append(f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] {resources} >>")
         objects.append(f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream")

@@ -142,7 +142,9 @@
       page.slots ||= !!element.id && !place.heading && !place.quoted && SLOT.test(tag);
       const bar = tag === "progress" || element.getAttribute("role") === "progressbar";
       const measured = element.hasAttribute("value") || element.hasAttribute("aria-valuenow");
-      const named = tag !== "img" && regex("names").test(`${name} ${tag}`) && !regex("falseNames").test(name);
+      // A heading's id is made of its words, and a pulsing dot says that something is live.
+      const innocent = () => /^(?:img|h\d)$/.test(tag) || (name.includes("animate-pulse") && element.offsetWidth <= 16);
+      const named = regex("names").test(`${name} ${tag}`) && !regex("falseNames").test(name) && !innocent();
       if (element.getAttribute("aria-busy") === "true" || (bar && !measured) || (named && hasArea(element))) {
         page.strong.push([element, `<${tag}> ${name.trim().slice(0, 60)}`.trim()]);
       } else if (bar) page.slots = true;
