@@ -4,6 +4,7 @@ import asyncio
 import base64
 import mimetypes
 import os
+import re
 from pathlib import Path
 
 from afhttp.browser import elements, pointer, scripting
@@ -50,18 +51,32 @@ async def select(run: Run, page: Waiter, options: Select) -> Account:
     async def by_clicking() -> Account:
         if not await field.call("opensList"):
             raise AfhttpError("element_unsuitable", f"{about['self']} is no list to choose from")
+        chosen = []
         for choice in options.choices:
             if not await field.call("listIsOpen"):
                 await pointer.click(tab, aim)
                 await page.settle(run.deadline.last_call)
             listed = [element for element in (await page_elements(run, tab))[1].values() if element.role == "option"]
-            if len(found := best_named(listed, choice)) != 1:
+            whole_words = re.compile(rf"(?<![A-Za-z\d]){re.escape(' '.join(choice.split()))}(?![A-Za-z\d])", re.I)
+            found = best_named([it for it in listed if whole_words.search(" ".join(it.label.split()))], choice)
+            if len(found) != 1:
                 raise _unmatched(choice, [element.label for element in listed])
-            await pointer.click(tab, await aim_at(run, tab, f"@{found[0].ref}"))
-            await page.settle(run.deadline.last_call)
-        return {"values": options.choices}
+            option = await aim_at(run, tab, f"@{found[0].ref}")
+            if not await option.handle.call("isTicked"):
+                await pointer.click(tab, option)
+                await page.settle(run.deadline.last_call)
+            chosen.append(found[0].label)
+        return {"values": chosen}
 
-    return await act(run, page, natively() if about["kind"] == "select" else by_clicking())
+    if about["kind"] != "select":
+        return await act(run, page, by_clicking())
+    account = await act(run, page, natively())
+    if account.keys().isdisjoint({"dialog", "navigated"}) and await field.call("connected"):
+        held = await field.call("value")
+        if set(held := held if about["multiple"] else [held]) != set(account["values"]):
+            run.warn("value_differs", f"{about['self']} now holds {held!r:.200}")
+            account["values"] = held
+    return account
 
 
 async def _chooser_behind(tab: Tab, aim: pointer.Aim) -> Handle:

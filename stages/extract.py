@@ -35,9 +35,8 @@ async def extract(run: Run, document: Document, options: Extract) -> Path:
     response, snapshot, name = document.response, document.snapshot, (node := current_attempt.get().node).id
     if document.reading.kind != "html":
         raise AfhttpError("backend_unsupported", f"{name}: a response of type {response.mime_type} has no elements")
-    rows = await run.compute(
-        weight(response, snapshot), extraction.extract, response, snapshot, Extract(**dict(options))
-    )
+    spec, url = Extract(**dict(options)), run.redactor.url(response.url)
+    rows = await run.compute(weight(response, snapshot), extraction.extract, response, snapshot, spec, url)
     if not rows and node.on_failure == "fail":
         raise AfhttpError("selector_unmatched", f"{name}: nothing visible matches {options.each!r}")
     if not rows:

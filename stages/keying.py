@@ -43,26 +43,26 @@ async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Acco
 
     async def enter() -> None:
         had_focus = await _focus(field, "all" if replacing else "end")
-        if about["kind"] == "picked" and replacing:  # A date or a slider has no text to type over.
+        if about["kind"] == "picked":  # A date or a slider has no text to type over.
             await field.call("setValue", text)
         elif replacing:
             if about["rich"]:  # An editor keeps a selection of its own, and follows the keyboard only.
                 await keyboard.send(session, keyboard.chord("ControlOrMeta+a"))
-            await (
-                session.send("Input.insertText", text=text)
-                if text
-                else keyboard.send(session, keyboard.chord("Delete"))
-            )
+            await (keyboard.paste(session, text) if text else keyboard.send(session, keyboard.chord("Delete")))
         else:
             if not had_focus and before:
                 await keyboard.send(session, keyboard.chord("Control+End"))
             await keyboard.type_text(session, text)
 
     account = await act(run, page, enter())
-    if replacing and account.keys().isdisjoint({"dialog", "navigated"}) and await field.call("connected"):
-        after = await field.call("value")
-        if after is not None and after.split() != text.split():
-            if (after == before and (not about["rich"] or after)) or (text and not after and about["kind"] == "picked"):
+    replacing |= about["kind"] == "picked"
+    # Typing may move the focus along, as the boxes of a code do, and an editor adds characters of its own.
+    comparable = "connected" if replacing else "holdsFocus"
+    if account.keys().isdisjoint({"dialog", "navigated"}) and await field.call(comparable):
+        after, expected = await field.call("value"), text if replacing else f"{before or ''}{text}"
+        if after is not None and after.split() != expected.split() and (replacing or "\n" not in text):
+            unchanged = replacing and after == before and (not about["rich"] or after)
+            if unchanged or (text and not after and about["kind"] == "picked"):
                 raise AfhttpError("input_rejected", f"{about['self']} did not take that text")
             shown = "something else" if about["secret"] or options.text_secret else repr(after[:200])
             run.warn("value_differs", f"{about['self']} now holds {shown}")

@@ -1,11 +1,14 @@
 """What is done with the mouse."""
 
+import json
+
 from afhttp.browser import elements, pointer
 from afhttp.browser.scripting import PROBE
 from afhttp.browser.waiting import Waiter
 from afhttp.engine.stage import stage
 from afhttp.protocol.commands import Drag, OnTarget, Scroll
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.targets import parse_target
 from afhttp.runtime.acting import Account, act
 from afhttp.runtime.run import Run
 from afhttp.runtime.targeting import aim_at, find
@@ -41,6 +44,16 @@ async def drag(run: Run, page: Waiter, options: Drag) -> Account:
     return await act(run, page, pointer.drag(page.tab, source, destination))
 
 
+async def _as_redrawn(page: Waiter, handle: elements.Handle) -> elements.Handle | None:
+    """The element, or the one that has taken its place under the same id."""
+    if await handle.call("connected"):
+        return handle
+    if not (name := await handle.call("attr", "id")):
+        return None
+    found, count = await elements.by_locator(page.tab, parse_target(f"[id={json.dumps(name)}]"), 1)
+    return found[0] if count == 1 else None
+
+
 async def _tick(run: Run, page: Waiter, target: str, wanted: bool) -> Account:
     aim = await aim_at(run, page.tab, target)
     state = await aim.handle.call("checked")
@@ -52,7 +65,7 @@ async def _tick(run: Run, page: Waiter, target: str, wanted: bool) -> Account:
         return {"checked": wanted, "changed": False}
     account = await act(run, page, pointer.click(page.tab, aim))
     stayed = account.keys().isdisjoint({"dialog", "navigated"})
-    if stayed and await aim.handle.call("connected") and await aim.handle.call("checked") != wanted:
+    if stayed and (box := await _as_redrawn(page, aim.handle)) and await box.call("checked") == (not wanted):
         raise AfhttpError("input_rejected", f"it was clicked, and is still {'unticked' if wanted else 'ticked'}")
     return {"checked": wanted, "changed": True} | account
 

@@ -95,6 +95,12 @@ async def send(session: Session, events: list[Params]) -> None:
     await asyncio.gather(*(session.send("Input.dispatchKeyEvent", **event) for event in events))
 
 
+async def paste(session: Session, text: str) -> None:
+    """All at once. A key comes up afterwards, as it would after a paste, since older pages listen for nothing else."""
+    released = _events([], _PRINTED.get(text[-1]) or _PRINTED["v"])[-1]
+    await asyncio.gather(session.send("Input.insertText", text=text), send(session, [released]))
+
+
 async def type_text(session: Session, text: str) -> None:
     """Key by key, each handled before the next, as a field that moves the focus along expects."""
     for char in text:

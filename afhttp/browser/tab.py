@@ -41,6 +41,8 @@ class Download:
     name: str
     path: Path
     state: str = "inProgress"
+    outlasted: bool = False
+    """It has outlasted one command, and holds up no other."""
 
 
 class Tab:
@@ -59,6 +61,8 @@ class Tab:
         self.refs = Refs()
         self.downloads: list[Download] = []
         self.downloads_expected = 0
+        self.form_problem: str | None = None
+        """Why the browser refused to send a form."""
         self.dialogs = Dialogs(self.console, self.activity.set)
         self.popups: list[Tab] = []
         self.popups_expected = 0
@@ -145,6 +149,10 @@ class Tab:
         self.dialogs.dismissed.clear()
         self.downloads.clear()
 
+    @property
+    def is_downloading(self) -> bool:
+        return any(download.state == "inProgress" and not download.outlasted for download in self.downloads)
+
     def discard_downloads(self) -> None:
         for download in self.downloads:
             download.path.unlink(missing_ok=True)
@@ -174,7 +182,10 @@ class Tab:
         session.post("Runtime.runIfWaitingForDebugger")
 
     def _nudged(self, _: Session, params: Params) -> None:
-        self.downloads_expected += (params["name"], params["payload"]) == (NUDGE_BINDING, "download")
+        news = params["payload"] if params["name"] == NUDGE_BINDING else ""
+        self.downloads_expected += news == "download"
+        if news.startswith("invalid "):
+            self.form_problem = news.removeprefix("invalid ")[:300]
         self.activity.set()
 
     def _window_opened(self, _: Session, params: Params) -> None:

@@ -72,6 +72,8 @@ class Waiter:
                 await (self._until_ready() if wait.mode == "auto" else self._until_told(wait))
         except TimeoutError:
             self.timed_out = True
+            for download in self.tab.downloads if self.lasting else ():
+                download.outlasted = True
             if not self.lasting:
                 await self._interrupt()
         else:
@@ -134,7 +136,7 @@ class Waiter:
             return False  # The document was being replaced.
 
     async def _until_downloaded(self) -> None:
-        await self.tab.until(lambda: all(download.state != "inProgress" for download in self.tab.downloads))
+        await self.tab.until(lambda: not self.tab.is_downloading)
         if not self.lasting:
             self.tab.prefer_download(page_is_empty=self.verdict is not None and self.verdict.state in _EMPTY_STATES)
 

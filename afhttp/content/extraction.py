@@ -17,7 +17,6 @@ from afhttp.content.spacing import apply_flow, guess_flow
 from afhttp.content.tidy import source_of, unmask_addresses
 from afhttp.content.visibility import drop_hidden, is_hidden
 from afhttp.protocol.commands import Extract, split_field
-from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.traffic import Response
 
@@ -54,7 +53,7 @@ def _value(element: Element, attribute: str | None, laid_out: bool) -> str | Non
     return squeeze(visible.to_text(_TEXT))
 
 
-def extract(response: Response, snapshot: Snapshot | None, spec: Extract) -> list[Row]:
+def extract(response: Response, snapshot: Snapshot | None, spec: Extract, shown_url: str) -> list[Row]:
     tree = tree_of(response, snapshot)
     tree.root.remove("template")
     scopes = [it for it in tree.root.select(spec.each) if not _is_unseen(it)] if spec.each else [tree.root]
@@ -73,12 +72,12 @@ def extract(response: Response, snapshot: Snapshot | None, spec: Extract) -> lis
             image.attrs["src"] = source
     tree.root.resolve_links(tree.base_url)
     laid_out = snapshot is not None and not snapshot.is_markup
-    url, rows = Redactor().url(response.url), []
+    rows = []
     for matches in found:
         row: Row = {}
         for name, (_, attribute, many) in fields.items():
             values = (_value(element, attribute, laid_out) for element in matches.get(name, ()))
-            row[name] = url if name not in matches else list(values) if many else next(values, None)
+            row[name] = shown_url if name not in matches else list(values) if many else next(values, None)
         rows.append(row)
     return rows
 

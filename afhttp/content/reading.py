@@ -18,9 +18,9 @@ from afhttp.content.visibility import drop_hidden
 from afhttp.content.walls import MAX_WALL_CHARS, Wall, detect_wall
 from afhttp.protocol.content import ContentAction, ContentArtifact, ContentWarning
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.traffic import Response
+from afhttp.protocol.urls import page_of
 
 MAX_DOCUMENT_BYTES = 64 << 20
 _HTML_START = re.compile(
@@ -46,6 +46,8 @@ class Ask:
     """List every link, for a crawl."""
     no_links: bool = False
     """Keep them out of the views."""
+    final_url: str = ""
+    """As it may be shown."""
 
 
 @dataclass
@@ -134,7 +136,7 @@ def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, 
         written = dict.fromkeys(it.attr("href") for it in root.select("a[href]:not([rel~=nofollow i]), area[href]"))
         holder = Element("div", {}, [Element("a", {"href": href}) for href in written if href])
         holder.resolve_links(tree.base_url)
-        reading.links = list(dict.fromkeys((link.attr("href") or "").partition("#")[0] for link in holder.select("a")))
+        reading.links = list(dict.fromkeys(page_of(link.attr("href") or "") for link in holder.select("a")))
     scripting = None if snapshot else shell.Scripting.of(root)
     machinery = "\n".join(e.html[:5000] for e in root.select("script, iframe, form, link")[:50])
     fallbacks = [part.extract() for part in root.select("noscript")]
@@ -274,7 +276,7 @@ def _finish(
         reading.warn("artifact_empty", "the page shows no text")
     elif 0 < size < ask.min_text_bytes and reading.kind == "html" and not ask.selector:
         reading.warn("artifact_tiny", f"the page shows {size} bytes of text; the threshold is {ask.min_text_bytes}")
-    final_url = Redactor().url(response.url)
+    final_url = ask.final_url
     if "text" in ask.views:
         reading.views["text"] = (text if reading.kind == "text" or not text else text + "\n").encode()
     if "content" in ask.views:

@@ -64,12 +64,12 @@ class BatchItem:
 
     @property
     def cause(self) -> str | None:
-        """Why it counts as failed. In a run, a wall or an error status does."""
+        """Why it counts as failed. In a run, a wall, an error status or a sign-in form does."""
         if self.result is None:
             return self.error.code if self.error else None
-        return self.result.page_kind or (
-            f"http_status_{self.result.status}" if (self.result.status or 0) >= 400 else None
-        )
+        if self.result.page_kind or (self.result.status or 0) >= 400:
+            return self.result.page_kind or f"http_status_{self.result.status}"
+        return next((warning.code for warning in self.result.warnings if warning.code == "login_required"), None)
 
     @property
     def ok(self) -> bool:
@@ -101,6 +101,8 @@ class BatchResult(BaseModel):
     by_cause: dict[str, int]
     by_warning: dict[str, int] | None = None
     """How many of the pages that succeeded have each warning."""
+    unused_columns: list[str] | None = None
+    """The list's columns that set none of the pipeline's inputs."""
     disallowed_by_robots: int | None = None
     truncated: bool | None = None
     manifest_file: Path

@@ -100,6 +100,7 @@ WARNINGS = {
     "content_partial": "The page has more than was captured: an endless feed, a recycling list or a limit.",
     "dialog_dismissed": "The page opened an alert, confirm or prompt, which was closed.",
     "empty_html_shell": "Under --render none, the page needs a browser to show its content.",
+    "form_invalid": "The browser did not send the form, because a field breaks the form's own rules.",
     "hidden_text_dropped": "A large share of the page's text is invisible to a reader, and was left out.",
     "login_required": "The site led to a sign-in form, or a pipeline's sign-in ended on one. Do not answer from it.",
     "network_body_truncated": "A captured body was cut at --network-body-max-bytes.",
@@ -108,12 +109,12 @@ WARNINGS = {
     "pending_xhr_at_capture": "An XHR, fetch or event stream was still open at capture, so content may be missing.",
     "readiness_timeout": "The page was captured while it still looked unfinished.",
     "request_blocked": "The request policy refused one of the page's requests.",
-    "request_failed": "A script or data request failed, and the page looks the worse for it.",
+    "request_failed": "The server refused what an action sent, or the page lacks a script or its data.",
     "screenshot_clipped": "The screenshot does not show the whole page.",
     "security_challenge_detected": "This is an access-denied page, not the page. Do not answer from it.",
     "session_lost": "The session's earlier pages were lost before this command.",
     "session_not_used": "The default session has cookies for this site, and this anonymous fetch did not use them.",
-    "value_differs": "The field took the input, but now holds something else: it has a mask or a length limit.",
+    "value_differs": "The field took the input, but now holds something else: a mask, a limit or a script changed it.",
 }
 
 RETRYABLE = frozenset(

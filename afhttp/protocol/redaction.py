@@ -52,7 +52,12 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def _spellings(value: str) -> set[str]:
-    return {value, quote(value, "", errors="replace"), quote_plus(value, errors="replace"), json.dumps(value)[1:-1]}
+    """As it stands, in JSON, and as Python, `encodeURIComponent`, `encodeURI` and a form each put it in a URL."""
+    if value.isascii() and value.isalnum():
+        return {value}
+    escaped = {quote(value, safe, errors="replace") for safe in ("", "!*'()", "!*()", "!*();/?:@&=+$,#")}
+    posted = {quote_plus(value, errors="replace"), quote_plus(value, "*", errors="replace").replace("~", "%7E")}
+    return {value, json.dumps(value)[1:-1], *escaped, *posted}
 
 
 def _mask(text: str, values: Iterable[str]) -> str:

@@ -104,7 +104,7 @@ class FetchResult(BaseModel):
     download_bytes: int | None = None
     download_filename: str | None = None
     download_url: str | None = None
-    download_state: Literal["completed"] | None = None
+    download_state: Literal["completed", "in_progress"] | None = None
     warnings: list[FetchWarning] = []
     next_action: NextAction | None = None
     trace: Trace

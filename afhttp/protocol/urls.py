@@ -69,6 +69,12 @@ def without_userinfo(url: str) -> str:
     return url.replace(netloc, netloc.rpartition("@")[2], 1) if "@" in netloc else url
 
 
+def page_of(url: str) -> str:
+    """Without its fragment, unless that is a route, as in `#/install`."""
+    address, _, fragment = url.partition("#")
+    return url if fragment.startswith(("/", "!")) and fragment.strip("/!") else address
+
+
 def canonical(url: str) -> str:
     """An absolute URL in ASCII. Raises ValueError for an http(s) URL that names no valid host and port.
 

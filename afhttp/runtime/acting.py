@@ -10,6 +10,7 @@ from afhttp.browser import captures
 from afhttp.browser.tab import Tab
 from afhttp.browser.waiting import Waiter
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.trackers import is_tracker
 from afhttp.runtime.downloads import keep_download
 from afhttp.runtime.reporting import report_readiness
 from afhttp.runtime.run import Run
@@ -25,7 +26,7 @@ def unresponsive() -> AfhttpError:
 async def act(run: Run, page: Waiter, action: Awaitable[Account | None], follows_popup: bool = True) -> Account:
     tab, started = page.tab, time.monotonic()
     commits, url, downloads = tab.frames.commits, tab.frames.main.url, len(tab.downloads)
-    tab.popups, tab.popups_expected, tab.downloads_expected = [], 0, 0
+    tab.popups, tab.popups_expected, tab.downloads_expected, tab.form_problem = [], 0, 0, None
     page.stir(acted=True)
     account: Account = {}
 
@@ -37,7 +38,7 @@ async def act(run: Run, page: Waiter, action: Awaitable[Account | None], follows
             account["opened_tab"] = run.tabs.name_of(popup.tab)
             run.tabs.activate(popup)
             await popup.tab.dialogs.unless_opened(_settle(run, popup))
-        await tab.until(lambda: tab.closed or all(file.state != "inProgress" for file in tab.downloads))
+        await tab.until(lambda: tab.closed or not tab.is_downloading)
 
     await tab.dialogs.unless_opened(perform())
     if tab.closed and (remaining := run.tabs.active):  # A sign-in popup, say, which has told its opener the news.
@@ -49,6 +50,9 @@ async def act(run: Run, page: Waiter, action: Awaitable[Account | None], follows
         account["dialog"] = shown.tab.dialogs.current
     else:
         report_readiness(run, shown, since=started)
+    _report_refusals(run, tab, started)
+    if any(file.state == "inProgress" for file in tab.downloads[downloads:]):
+        account["download_state"] = "in_progress"
     finished = [file for file in tab.downloads[0 if page.lasting else downloads :] if file.state != "inProgress"]
     try:
         saved = [(await keep_download(run, captures.downloaded(tab, file))).body for file in finished]
@@ -60,6 +64,20 @@ async def act(run: Run, page: Waiter, action: Awaitable[Account | None], follows
     if shown is not page or (commits, url) != (tab.frames.commits, tab.frames.main.url):
         account |= {"navigated": True} | await whereabouts(run, shown.tab)
     return account
+
+
+def _report_refusals(run: Run, tab: Tab, since: float) -> None:
+    """The input arrived, and a page may show no sign that what it asked for was turned down."""
+    if tab.form_problem:
+        run.warn("form_invalid", f"the form was not sent; {tab.form_problem}")
+    for sent in reversed(tab.network.exchanges):
+        if sent.started < since:
+            break
+        failed = (sent.status or 0) >= 400 or (sent.state == "failed" and not sent.canceled)
+        if failed and sent.resource_type in ("XHR", "Fetch") and sent.method != "GET" and not is_tracker(sent.url):
+            detail = f"{sent.method} {sent.url[:200]} failed with {sent.status or sent.error_text}"
+            run.warn("request_failed", detail, "network", sent.request_id)
+            break
 
 
 async def _settle(run: Run, page: Waiter) -> None:

@@ -34,7 +34,10 @@ def report_readiness(run: Run, page: Waiter, feed_cut: bool = False, since: floa
     tab, trace, verdict = page.tab, run.trace, page.verdict
     doubt = verdict.doubt if verdict and tab.has_document and not feed_cut else None
     if page.timed_out and not feed_cut and not run.options.wait.selector:
-        awaited = ", ".join(verdict.blocking[:3]) if verdict and verdict.blocking else f"--wait {trace.wait_mode}"
+        fallback = (
+            "a download" if any(it.state == "inProgress" for it in tab.downloads) else f"--wait {run.options.wait.mode}"
+        )
+        awaited = ", ".join(verdict.blocking[:3]) if verdict and verdict.blocking else fallback
         doubt = f"time ran out while waiting for {awaited}"
     if doubt:
         run.warn("readiness_timeout", doubt)

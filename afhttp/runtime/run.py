@@ -177,6 +177,7 @@ class Run:
             self.awaited,
             self.with_links,
             options.no_links,
+            self.redactor.url(response.url),
         )
         kind = "html" if snapshot else kind_of(response)
         if kind == "pdf" and not ask.views:

@@ -44,7 +44,8 @@ def substitute(key: str, value: Any, inputs: Mapping[str, Any]) -> Any:
     def replace(match: re.Match[str]) -> str:
         if match[2] and match[2] not in inputs:
             raise ValueError(f"{match[0]} is not one of the pipeline's inputs")
-        return match[1] or escape(str(inputs[match[2]]))
+        given = inputs.get(match[2])
+        return match[1] or escape(json.dumps(given) if isinstance(given, bool) else str(given))
 
     return INPUT.sub(replace, value)
 

@@ -16,6 +16,8 @@ from afhttp.protocol.pipeline import Pipeline
 
 MAX_BYTES = 1 << 20
 MAX_NODES = 100_000
+_PLAIN_VALUE = re.compile(r"true|false|0|-?[1-9]\d*|-?(?:0|[1-9]\d{0,7})\.(?:0|\d{0,3}[1-9])")
+_CUT_SHORT = re.compile(r"[ \t]+#[^\s#]")
 Place = tuple[str, ...]
 Problem = tuple[Place, str]
 
@@ -64,7 +66,7 @@ def parse(content: bytes, where: str) -> Source:
     try:
         loader = yaml.SafeLoader(content)
         root = loader.get_single_node()
-        repeated = _survey(root, source)
+        problems = _survey(root, source)
         source.pipeline = Pipeline.model_validate(None if root is None else loader.construct_document(root))
     except ValidationError as error:
         raise source.error((tuple(map(str, it["loc"])), cause_of(it)) for it in error.errors()) from None
@@ -72,26 +74,36 @@ def parse(content: bytes, where: str) -> Source:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or "this is not YAML text in UTF-8 or UTF-16"
         raise _error(where, [(mark.line + 1 if mark else 1, cause)]) from None
-    if repeated:
-        raise source.error((place, "this key appears twice") for place in repeated)
+    if problems:
+        raise source.error(problems)
     return source
 
 
-def _survey(root: yaml.Node | None, source: Source) -> list[Place]:
-    """Note each key's line, and give the repeated ones. It comes before construction, where aliases would explode."""
+def _survey(root: yaml.Node | None, source: Source) -> list[Problem]:
+    """Note each key's line, and what YAML would lose. It comes before construction, where aliases would explode."""
     pending: list[tuple[Place, yaml.Node | None]] = [((), root)]
-    repeated = []
+    problems: list[Problem] = []
     for place, node in pending:
         if len(pending) > MAX_NODES or len(place) > 50:
             raise AfhttpError(
                 "invalid_pipeline", f"{source.where} expands to more than {MAX_NODES} values, or 50 levels"
             )
-        if isinstance(node, yaml.SequenceNode):
+        if isinstance(node, yaml.ScalarNode) and node.style is None:
+            _keep_as_written(node)
+            if _CUT_SHORT.match(node.end_mark.buffer or "", node.end_mark.pointer or 0):
+                problems.append((place, "YAML takes this # for a comment: quote the value, or put a space after the #"))
+        elif isinstance(node, yaml.SequenceNode):
             pending += [((*place, str(number)), item) for number, item in enumerate(node.value)]
         elif isinstance(node, yaml.MappingNode):
             for key, value in node.value:
                 inner = (*place, key.value if isinstance(key.value, str) else "?")
-                repeated += [inner] * (inner in source.lines and key.value != "<<")
+                problems += [(inner, "this key appears twice")] * (inner in source.lines and key.value != "<<")
                 source.lines[inner] = key.start_mark.line + 1
                 pending += [(inner, value), (inner, key)]
-    return repeated
+    return problems
+
+
+def _keep_as_written(node: yaml.ScalarNode) -> None:
+    """To YAML, 02134 is 1116, 12:30 is 750 and NO is false. An option that is no text still reads them."""
+    if node.tag.endswith((":int", ":float", ":bool", ":timestamp")) and not _PLAIN_VALUE.fullmatch(node.value):
+        node.tag = "tag:yaml.org,2002:str"

@@ -219,6 +219,70 @@ def test_a_crawl_by_sitemap(client, server, docs, tmp_path):
     assert sorted(item.url for item in client.crawl(docs, sitemap=True, out=tmp_path)) == [docs, docs + "deep"]
 
 
+def _linking(server, path, *links):
+    return server.add(path, PAGE + "".join(f"<a href='{link}'>x</a>" for link in links))
+
+
+@pytest.mark.parametrize(("start", "served"), [("/docs", "/docs/"), ("/docs/", "/docs"), ("/docs", "/docs")])
+def test_a_trailing_slash_does_not_widen_a_crawl(client, server, tmp_path, start, served):
+    server.add(start, lambda visit: visit.redirect(served))
+    _linking(server, served, server.add("/blog", PAGE), server.add("/docs/a", PAGE))
+    for resume in (False, True):
+        list(run := client.crawl(server.origin + start, out=tmp_path, resume=resume))
+        assert (run.summary.total, server.hits_on("/blog")) == (2, [])
+
+
+def test_a_crawl_takes_a_page_once_follows_routes_and_stays_signed_in(client, server, tmp_path):
+    server.add("/tea/", PAGE)
+    server.add("/old", lambda visit: visit.redirect("/tea/"))
+    links = (
+        "tea/",
+        "tea",
+        "tea/index.html",
+        "tea/?utm_source=nav",
+        "old",
+        "#/faq",
+        "#top",
+        "user/logout",
+        "?a=sign_out",
+    )
+    (tmp_path / "p.yaml").write_text("stages: {rows: {use: extract, with: {fields: {at: $url}}}}")
+    run = client.crawl(_linking(server, "/", *links), out=tmp_path / "out", pipeline=str(tmp_path / "p.yaml"))
+    assert sorted(item.url.removeprefix(server.origin) for item in run) == ["/", "/#/faq", "/old", "/tea/"]
+    assert len(json.loads(run.summary.rows_file.read_text())) == 3
+
+
+def test_a_sign_in_form_is_a_failure_and_a_finished_crawl_keeps_no_token(client, server, tmp_path):
+    server.add("/private", lambda visit: visit.redirect(server.add("/login", "<input type=password>")))
+    run = client.crawl(_linking(server, "/", "private?access_token=planted-value-1"), out=tmp_path)
+    assert sorted(item.cause or "" for item in run) == ["", "login_required"]
+    server.add("/private", PAGE)
+    assert [item.ok for item in client.crawl(server.origin, out=tmp_path, resume=True)] == [True]
+    assert (tmp_path / ".links.jsonl").read_bytes() == b""
+
+
+def test_a_sitemap_moves_with_its_site_and_a_part_that_fails_is_declared(client, server, other_server, tmp_path):
+    other_server.fallback = lambda visit: visit.redirect(server.origin + visit.path)
+    statuses = iter([429, 200])
+    listing = f"<urlset><loc>{server.add('/a', PAGE)}</loc></urlset>"
+    parts = (
+        server.add("/1.xml", lambda visit: visit.send(listing, next(statuses), "text/xml")),
+        server.origin + "/2.xml",
+    )
+    index = "".join(f"<loc>{part}</loc>" for part in parts)
+    server.add("/sitemap.xml", f"<sitemapindex>{index}</sitemapindex>", content_type="text/xml")
+    server.add("/", PAGE)
+    run = client.crawl(other_server.origin, sitemap=True, out=tmp_path, backoff_ms=1)
+    assert ([item.ok for item in run], run.summary.truncated) == ([True, True], True)
+
+
+def test_a_column_sets_its_input_however_it_is_spelt_and_the_rest_are_named(client, server, tmp_path):
+    (tmp_path / "p.yaml").write_text("inputs: {search_term: tea}\noptions: {user_agent: '${search_term}'}")
+    rows = [{"URL": server.add("/", PAGE), "Search term": "milk", "Notes": "none"}]
+    list(run := client.fetch_many(rows, out=tmp_path / "out", pipeline=str(tmp_path / "p.yaml")))
+    assert (server.hits[0].headers["User-Agent"], run.summary.unused_columns) == ("milk", ["notes"])
+
+
 def test_on_a_cluster_a_lost_worker_loses_no_url_and_the_rate_holds(cli, server, tmp_path):
     address, dask = closed_port_url().replace("http", "tcp")[:-1], str(Path(sys.executable).with_name("dask"))
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path, "env": cli.env}

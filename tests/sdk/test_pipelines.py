@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import PAGE
+from tests.harness import PAGE, load
 
 SHOTS = """
 inputs: {size: 1280x720}
@@ -32,6 +32,33 @@ def test_a_pipeline_sets_options_from_inputs_and_names_its_files(client, server,
     assert result.content and result.screenshot_file is None
 
 
+def test_a_value_is_what_was_written(client, server, pipeline):
+    source = "inputs: {a: 02134, b: 19.90, c: 12:30, d: NO, e: true}\noptions: {main: yes, user_agent: '${a} ${b} ${c} ${d} ${e}'}"
+    client.fetch(server.add("/", PAGE), pipeline=pipeline(source))
+    assert server.hits[0].headers["User-Agent"] == "02134 19.90 12:30 NO true"
+
+
+def test_extract_reads_a_value_as_the_content_does(client, server, pipeline, render):
+    url = server.add(
+        "/", "<b>$19<sup>99</sup></b><select><option>S<option selected>M</select><img src=data:, data-src=k.png>"
+    )
+    source = "stages: {rows: {use: extract, with: {fields: {price: b, size: select, picture: img@src}}}}"
+    rows = load(client.fetch(url, pipeline=pipeline(source), render=render).rows_file)
+    assert rows == [{"price": "$19^99", "size": "M", "picture": url + "k.png"}]
+
+
+def test_a_password_that_the_page_puts_in_its_address_is_in_no_file(client, server, pipeline):
+    server.add("/done", PAGE)
+    url = server.add("/", "<input type=password oninput=\"location = '/done?x=' + encodeURIComponent(value)\">")
+    source = """stages:
+      enter: {use: fill, with: {target: input, text: "Tr0ub@dor!42"}}
+      rows: {use: extract, with: {fields: {at: $url}}}
+want: [content, content_json]"""
+    result = client.fetch(url, pipeline=pipeline(source))
+    assert result.final_url.endswith("/done?x=***")
+    assert not [file for file in result.rows_file.parent.iterdir() if "Tr0ub" in file.read_text()]
+
+
 def test_the_default_pipeline_can_be_named(client, server):
     assert not client.fetch(server.add("/", PAGE), pipeline="default").trace.render_used
 
@@ -43,6 +70,8 @@ def test_the_default_pipeline_can_be_named(client, server):
         ("options: {browser_bin: /bin/sh}", "caller only"),
         ("options: {user_agent: '${nobody}'}", "not one of the pipeline's inputs"),
         ("want: [content\nname: x", "p.yaml:2"),
+        ("options:\n  expect: #price", "quote the value"),
+        ("options:\n  selector: ul #list li", "quote the value"),
         ("!!python/object/apply:os.getpid []", "constructor"),
         ("version: 2", "version"),
     ],

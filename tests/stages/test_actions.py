@@ -136,6 +136,65 @@ def test_select(session, show):
     assert "Small, Large" in refusal("option_unmatched", session.select, "#a", "Huge").message
 
 
+def test_a_choice_is_reported_as_it_stands_afterwards(session, show):
+    show(
+        """<select id=count><option value=0>1<option value=1>2<option value=2>3</select>
+        <select id=fixed onchange="value = 'a'"><option value=a>Small<option value=b>Large</select>
+        <div id=tags role=listbox aria-multiselectable=true onclick="event.target.ariaSelected = event.target.ariaSelected != 'true'">
+        <p role=option aria-selected=true>Red</p><p role=option>Blue</p><p role=option>British Indian Ocean</p></div>
+        <p onchange="innerHTML = innerHTML"><input type=checkbox id=slot></p>"""
+    )
+    assert session.select("#count", "2").values == ["1"]
+    undone = session.select("#fixed", "Large")
+    assert (undone.values, codes(undone)) == (["a"], {"value_differs"})
+    session.select("#tags", "Red", "Blue")
+    assert session.get("count", "[aria-selected=true]").value == 2
+    refusal("option_unmatched", session.select, "#tags", "India")
+    refusal("input_rejected", session.check, "#slot")
+
+
+def test_typed_text_is_read_back_and_a_fill_ends_with_a_key(session, show):
+    show(
+        f"""{LOG}<input id=day type=date><input id=short maxlength=3><input id=old onkeyup="say(value)">
+        <input id=digit maxlength=1 oninput="nextElementSibling.focus()"><input>"""
+    )
+    session.type("#day", "2024-03-15")
+    session.fill("#old", "tea")
+    assert (session.get("value", "#day").value, said(session)) == ("2024-03-15", ["tea"])
+    assert (codes(session.type("#short", "12345")), codes(session.type("#digit", "12"))) == ({"value_differs"}, set())
+
+
+def test_what_the_browser_or_the_server_turns_down_is_reported(session, server, show):
+    saving = f"fetch('{server.add('/save', 'No', status=500)}', {{method: 'POST'}})"
+    show(f"""{PAGE}<form><label>Mail <input type=email></label><button id=send>Send</button>
+        <button id=check type=button onclick="form.checkValidity()">Check</button></form><a onclick="{saving}">Save</a>""")
+    session.fill("input", "nope")
+    assert "Mail: " in session.click("#send").warnings[0].detail
+    assert [codes(session.press("Enter")), codes(session.click("#check"))] == [{"form_invalid"}, set()]
+    assert codes(session.click("a")) == {"request_failed"}
+
+
+def test_a_message_that_clears_itself_is_still_there_to_read(session, show):
+    show(f"{PAGE}{LOG}<a onclick=\"say('failed'); setTimeout(() => log.textContent = '', 2000)\">Save</a>")
+    session.click("a")
+    assert said(session) == ["failed"]
+
+
+def test_a_slow_download_holds_up_one_command_and_a_later_one_brings_it(session, server, show):
+    def slow(visit):
+        visit.start_stream("application/zip")
+        visit.chunk("x" * 5000)
+        go_on.wait(20)
+        visit.chunk("")
+
+    go_on = threading.Event()
+    show(f"{PAGE}<a href={server.add('/big.zip', slow)}>Get</a>")
+    assert session.click("a", timeout_ms=2500).download_state == "in_progress"
+    assert not codes(session.click("h1"))
+    go_on.set()
+    eventually(lambda: "download_file" in session.click("h1").model_extra)
+
+
 @pytest.mark.parametrize("args", [(), ("--site-per-process",)])
 def test_controls_in_a_cross_site_frame_and_a_closed_root(client, server, args):
     server.add(

@@ -185,10 +185,13 @@
       Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(self, text);
       announce(self);
     },
+    holdsFocus: () => self.isConnected && focused(self) && self.matches(FIELDS) && face() === self,
     choose(wanted) {
       const options = [...self.options];
       const tidy = (text) => text.replace(/\s+/g, " ").trim().toLowerCase();
-      const find = (choice) => options.find(({ value }) => value === choice) ?? options.find(({ label }) => tidy(label) === tidy(choice));
+      // The label comes first, since that is what the caller has seen: "2" may be the value of the option that reads "3".
+      const find = (choice) =>
+        options.find(({ label }) => label === choice) ?? options.find(({ value }) => value === choice) ?? options.find(({ label }) => tidy(label) === tidy(choice));
       const chosen = wanted.map(find);
       if (chosen.includes(undefined)) return { missing: wanted[chosen.indexOf(undefined)], labels: options.map(({ label }) => label) };
       if (chosen.some((option) => option.matches(":disabled"))) return { obstacle: "disabled", self: "that option" };
@@ -197,6 +200,8 @@
       announce(self);
       return { values: chosen.map(({ value }) => value) };
     },
+    // In a list that takes several choices, a second click would undo one.
+    isTicked: () => self.matches("[aria-multiselectable=true] :is([aria-selected=true], [aria-checked=true])"),
     checked() {
       const field = control(self);
       const said = field.getAttribute("aria-checked") ?? field.getAttribute("aria-pressed");

@@ -21,6 +21,19 @@
     if (event.isTrusted && event.downloadRequest !== null) nudgeHost?.("download");
   });
 
+  // Scripts check fields at any time, so only a complaint that follows a press of the form's own button counts.
+  let sending = null;
+  function pressed({ target, timeStamp }) {
+    sending = { form: target.closest?.("[type=submit], button:not([type])")?.form, timeStamp };
+  }
+  function complained({ target, timeStamp }) {
+    if (!sending?.form || target.form !== sending.form || target.form.noValidate || timeStamp > sending.timeStamp + 500) return;
+    sending = null;
+    nudgeHost?.(`invalid ${target.labels?.[0]?.textContent.trim() || target.name || target.id}: ${target.validationMessage}`);
+  }
+  addEventListener("click", pressed, true);
+  addEventListener("invalid", complained, true);
+
   const work = trackWork(patterns, stir);
   const view = watchView(patterns, work, stir);
   const scroll = exploreScroll(work, view);

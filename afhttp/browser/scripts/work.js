@@ -39,9 +39,11 @@
   const firings = new Map();
   const traits = new WeakMap();
   let running = null;
+  const CLEARS = /\.(?:innerHTML|textContent|innerText)\s*=\s*(?:''|"")(?=\s*(?:[;,)}]|$))/g;
   const judge = (source) => ({
     key: source.slice(0, 200),
-    writes: writes.test(source),
+    writes: writes.test(source.replace(CLEARS, "")),
+    onlyClears: source.search(CLEARS) >= 0 && !/[;,]\s*\w/.test(source),
     replaces: overwrites.test(source),
     navigates: /\blocation(?:\.href)?\s*=(?!=)|\blocation\.(?:replace|assign)\(/.test(source),
     stops: source.includes("clearInterval"),
@@ -244,7 +246,8 @@
     pending(calm, fades) {
       const found = [...jobs.values(), ...frames(), ...idles()];
       const time = now();
-      for (const { id, began, period, due, fired, repeating, stops, writes, replaces, navigates, prompted } of timers.values()) {
+      for (const { id, began, period, due, fired, repeating, stops, writes, replaces, navigates, prompted, onlyClears } of timers.values()) {
+        if (fades && onlyClears && period >= 1000) continue; // It takes away a message that the caller has yet to read.
         if (prompted) found.push({ ...prompted, label: "a loop that watches the scroll", dueIn: due - time });
         const loop = repeating && !stops ? { period, untried: !fired } : {};
         found.push({ id, began, label: `${repeating ? "interval" : "timer"} ${period} ms`, dueIn: due - time, writes, replaces, navigates, ...loop });

@@ -13,6 +13,7 @@ import orjson
 
 from afhttp.profiles.state import write_privately
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.redaction import MASK
 from afhttp.runtime.folder import unused
 from afhttp.sdk.batch.url_lists import Item
 
@@ -107,12 +108,17 @@ class Manifest:
         self.statuses.update([str(entry["status"])] if "status" in entry else [])
         self.causes.update([] if entry["ok"] else [entry["cause"]])
 
-    def merge(self, stage_id: str) -> Path | None:
-        """One file with the rows that a stage extracted from every page, in the order of the input."""
-        field = f"{stage_id}_file"
-        parts = sorted(
-            (entry["index"], entry[field]) for entry in read_lines(self.path) if entry["ok"] and field in entry
-        )
+    def merge(self, stage_id: str, once_a_page: bool) -> Path | None:
+        """One file with the rows that a stage extracted from every page, in the order of the input.
+
+        once_a_page: several URLs that lead to one page give its rows once.
+        """
+        field, pages = f"{stage_id}_file", dict[object, tuple[int, str]]()
+        for number, entry in enumerate(read_lines(self.path)):
+            if entry["ok"] and field in entry:
+                is_known = once_a_page and MASK not in entry["final_url"]
+                pages.setdefault(entry["final_url"] if is_known else number, (entry["index"], entry[field]))
+        parts = sorted(pages.values())
         if not parts:
             return None
         merged = self.path.with_name(Path(parts[0][1]).name)

@@ -26,7 +26,7 @@ from afhttp.sdk.batch.crawling import MAX_SITEMAP_BYTES, Crawl
 from afhttp.sdk.batch.fetchers import Fetcher, LocalFetcher
 from afhttp.sdk.batch.manifest import Manifest
 from afhttp.sdk.batch.pacing import Pacer
-from afhttp.sdk.batch.url_lists import Item
+from afhttp.sdk.batch.url_lists import Item, column_name
 from afhttp.sdk.checking import try_out
 from afhttp.sdk.core import Core, classified
 from afhttp.sdk.planning import plan
@@ -58,6 +58,7 @@ class Batch:
         self._core, self._caller, self._options, self._source = core, caller, options, source
         self._crawl: Crawl | None = None
         self._inputs: dict[str, str] = {}
+        self._unused_columns: dict[str, None] = {}
         self._extracts: list[str] = []
         self._repeatable = _only_reads(options)
 
@@ -72,7 +73,7 @@ class Batch:
         )
         if options.pipeline and options.pipeline != "default":
             binding = try_out(await pipelines.load(options.pipeline, caller), self._core.catalogue)
-            self._inputs = {name.lower(): name for name in binding.source.pipeline.inputs}
+            self._inputs = {column_name(name): name for name in binding.source.pipeline.inputs}
             self._extracts = [name for name, it in binding.stage_options.items() if isinstance(it, Extract)]
             job = plan(self._template, binding, self._core.catalogue)
             self._repeatable &= not job.acts and _only_reads(job.options)
@@ -120,6 +121,8 @@ class Batch:
                 await asyncio.gather(feeder, return_exceptions=True)
             with classified(Redactor()):
                 self.summary = self._summarise()
+                if self._crawl and outcome is None and not self.summary.failed:
+                    self._crawl.forget_secrets()
                 if isinstance(outcome, Exception):
                     error = AfhttpError.from_exception(outcome)
                     error.details |= self.summary.model_dump(mode="json", exclude={"code"}, exclude_none=True)
@@ -146,7 +149,8 @@ class Batch:
         try:
             if item.problem:
                 raise AfhttpError("invalid_argument", item.problem, "Correct the list.")
-            outcome.result = await self._with_retries(urls.normalise(item.url), item)
+            url = urls.normalise(item.url)
+            outcome.result = await self._with_retries(url, self._options_for(url, item), self._crawl is not None)
             links = (outcome.result.model_extra or {}).pop("links", [])
         except Exception as raised:
             outcome.error = error = AfhttpError.from_exception(raised)
@@ -164,6 +168,8 @@ class Batch:
         changes: dict[str, Any] = {"url": url, "out": self._folder}
         if columns := {self._inputs[name]: value for name, value in item.inputs.items() if name in self._inputs}:
             changes["inputs"] = tuple((dict(self._template.inputs) | columns).items())
+        if self._inputs and len(self._unused_columns) < 50:
+            self._unused_columns |= {name: None for name in item.inputs if name not in self._inputs}
         if self._crawl:  # The caller named one origin, and the credentials are for that one.
             start = self._crawl.start
             if urls.origin_of(url) == urls.origin_of(start):
@@ -174,14 +180,14 @@ class Batch:
                 changes |= _CREDENTIALS
         return self._template.model_copy(update=changes)
 
-    async def _attempt(self, url: str, item: Item) -> FetchResult:
+    async def _attempt(self, url: str, options: FetchOptions, with_links: bool) -> FetchResult:
         async with self._pacer.turn(url):
-            result = await self._fetcher.fetch(self._options_for(url, item), with_links=self._crawl is not None)
+            result = await self._fetcher.fetch(options, with_links)
             if result.retry_after_s:
                 self._pacer.hold_back(url, min(result.retry_after_s, MAX_RETRY_AFTER_S))
         return result
 
-    async def _with_retries(self, url: str, item: Item) -> FetchResult:
+    async def _with_retries(self, url: str, options: FetchOptions, with_links: bool) -> FetchResult:
         """Each try queues afresh, so that it counts against the rate and holds no slot while it waits."""
 
         def passing(result: FetchResult) -> bool:
@@ -203,9 +209,9 @@ class Batch:
             before_sleep=discard,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
-        return await retrying(self._attempt, url, item)
+        return await retrying(self._attempt, url, options, with_links)
 
-    async def _download(self, url: str) -> tuple[int, bytes]:
+    async def _download(self, url: str) -> tuple[FetchResult, bytes]:
         """A `robots.txt` or a sitemap, by way of the same policy and proxy as the pages."""
         usual = self._options_for(urls.normalise(url), Item(url)).given()
         kept = {
@@ -217,13 +223,12 @@ class Batch:
             options = FetchOptions.parse(
                 kept | {"render": "none", "want": "body", "out": Path(scratch), "max_response_bytes": MAX_SITEMAP_BYTES}
             )
-            async with self._pacer.turn(url):
-                result = await self._fetcher.fetch(options, with_links=False)
-            return result.status or 200, result.body_file.read_bytes() if result.body_file else b""
+            result = await self._with_retries(url, options, with_links=False)
+            return result, result.body_file.read_bytes() if result.body_file else b""
 
     def _summarise(self) -> BatchResult:
         manifest, crawl = self._manifest, self._crawl
-        merged = {f"{name}_file": path for name in self._extracts if (path := manifest.merge(name))}
+        merged = {f"{name}_file": path for name in self._extracts if (path := manifest.merge(name, crawl is not None))}
         return BatchResult(
             total=manifest.succeeded + manifest.causes.total(),
             succeeded=manifest.succeeded,
@@ -232,6 +237,7 @@ class Batch:
             by_status=dict(manifest.statuses),
             by_cause=dict(manifest.causes),
             by_warning=dict(manifest.warnings) or None,
+            unused_columns=list(self._unused_columns) or None,
             disallowed_by_robots=(crawl and crawl.disallowed) or None,
             truncated=(crawl and crawl.truncated) or None,
             manifest_file=manifest.path,

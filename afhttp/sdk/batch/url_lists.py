@@ -25,12 +25,16 @@ class Item:
     depth: int = 0
 
 
+def column_name(written: str) -> str:
+    return "_".join(written.lower().replace("-", " ").split())
+
+
 def item_of(entry: object, line: int | None = None) -> Item:
     """A URL, or a mapping with one."""
     if isinstance(entry, str):
         return Item(entry, line=line)
     fields: dict[str, Any] = (
-        {str(key).strip().lower(): value for key, value in entry.items()} if isinstance(entry, Mapping) else {}
+        {column_name(str(key)): value for key, value in entry.items()} if isinstance(entry, Mapping) else {}
     )
     if not isinstance(url := fields.pop("url", None), str) or not url.strip():
         return Item("", line=line, problem="it has no url")
