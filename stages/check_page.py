@@ -4,8 +4,14 @@ import math
 from urllib.parse import urlsplit
 
 from afhttp.engine.stage import stage
+from afhttp.protocol.urls import page_of
 from afhttp.runtime.retrying import retry_after
 from afhttp.runtime.run import DOCUMENT, Document, Run
+
+
+def _place(url: str) -> tuple[str, ...]:
+    parts = urlsplit(page_of(url))
+    return (parts.hostname or "").removeprefix("www."), parts.path.rstrip("/"), parts.fragment.partition("?")[0]
 
 
 @stage(needs=[DOCUMENT])
@@ -27,8 +33,8 @@ async def check_page(run: Run, document: Document) -> None:
         run.warn(**warning)
     if reading.shell and run.options.render == "none" and not reading.wall and (response.status or 200) < 400:
         run.warn("empty_html_shell", f"a browser may show more: {reading.shell}")
-    was_sent_there = urlsplit(response.url).path.rstrip("/") != urlsplit(run.outbound.request.url).path.rstrip("/")
-    if reading.is_login and (was_sent_there or run.entered_secret) and not run.tabs.lasting:
+    was_sent_there = reading.is_login and _place(response.url) != _place(run.outbound.request.url)
+    if (was_sent_there or (reading.is_login and run.entered_secret)) and not run.tabs.lasting:
         run.warn("login_required", "this ended on a sign-in form, and not on the page; use a --profile, or --takeover")
     if response.status == 401 and (challenge := response.headers.get("www-authenticate")):
         run.warn("authentication_required", f"the server asks for {challenge.split()[0][:20]} authentication")

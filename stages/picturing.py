@@ -32,7 +32,14 @@ async def _area_of(run: Run, tab: Tab, target: str) -> tuple[float, ...]:
     await handle.call("scrollTo")
     box = await handle.box()
     left, top = await tab.evaluate("[scrollX, scrollY]")
-    return box["x"] + left, box["y"] + top, box["width"], box["height"]
+    cut = await handle.call("cut")
+    width, height = max(1, box["width"] - cut[0] - cut[2]), max(1, box["height"] - cut[1] - cut[3])
+    if sum(cut) > 2:
+        detail = (
+            f"a scrolling panel shows {width:.0f}x{height:.0f} of its {box['width']:.0f}x{box['height']:.0f} pixels"
+        )
+        run.warn("screenshot_clipped", detail, "screenshot")
+    return box["x"] + left + cut[0], box["y"] + top + cut[1], width, height
 
 
 async def _annotate(run: Run, tab: Tab, full: bool) -> None:

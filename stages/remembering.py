@@ -73,6 +73,8 @@ async def state(run: Run, page: Waiter | None, options: commands.State) -> Accou
     else:
         found = stored.State.of(await identity.cookies())
         found.apply(stored.State(storage=identity.state.storage))
+        if identity.profile:
+            run.warn("content_partial", "of a profile's local storage, only that of open pages is sure to be saved")
     # The open documents have the last word on their own storage: a profile's may be older than this session.
     for tab in (it.tab for it in run.tabs.pages.values() if not it.tab.dialogs.current):
         origin = urls.origin_text(tab.frames.main.url)

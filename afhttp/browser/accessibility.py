@@ -44,6 +44,7 @@ async def describe(session: Session, backend_ids: Collection[int]) -> dict[int, 
 
 def _accessible(node: dict[str, Any]) -> Accessible:
     properties = {item["name"]: item["value"].get("value") for item in node.get("properties", ())}
+    properties["value"] = node.get("value", {}).get("value")
     role = node.get("role", {}).get("value", "none")
     return Accessible(
         "generic" if role == "none" or role.startswith("Layout") else role.lower(),

@@ -183,7 +183,7 @@ class Tab:
 
     def _nudged(self, _: Session, params: Params) -> None:
         news = params["payload"] if params["name"] == NUDGE_BINDING else ""
-        self.downloads_expected += news == "download"
+        self.downloads_expected = max(0, self.downloads_expected + (news == "download") - (news == "no download"))
         if news.startswith("invalid "):
             self.form_problem = news.removeprefix("invalid ")[:300]
         self.activity.set()

@@ -50,6 +50,8 @@ def _plain(payload: dict[str, Any]) -> str:
     name = _BARE.get(payload.get("code", ""))
     if name not in payload:
         brief = {key: value for key, value in payload.items() if key != "trace"}
+        if isinstance(value := brief.get("value"), dict | list) or (isinstance(value, str) and _CONTROL.search(value)):
+            brief["value"] = orjson.dumps(value).decode()  # On one line, and still exact.
         if payload.get("code") == "fetch":
             brief["trace"] = {key: value for key, value in payload["trace"].items() if key in _BRIEF_TRACE}
         return "\n".join(_plain_lines(brief, ""))

@@ -1,6 +1,7 @@
 """A DOM snapshot as one tree: shadow roots flattened, frames inlined, and what the layout says written on as marks."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from turbohtml import Element, Node, Text
@@ -17,9 +18,10 @@ MAX_DEPTH = 500
 _GENERIC_BLOCKS = {"div", "section", "article", "header", "footer", "p"}
 _INLINE = {"a", "span", "b", "i", "em", "strong", "small", "label", "code", "time", "cite", "font", "abbr", "q"}
 _UNMARKED = {"head", "br", "wbr", "col", "colgroup", "option", "optgroup", "source", "track", "annotation"}
+_WORDLESS = {"img", "input", "iframe", "select", "button", "svg", "i"}
 _OPAQUE = {"select", "textarea", "math"}
 _TABLE_FLOWS = {"table": "table", "table-row": "tr", "table-cell": "td"}
-_MONOSPACE = re.compile(r"mono|courier|consolas|menlo", re.I)
+_is_monospace = lru_cache(maxsize=256)(re.compile(r"mono|courier|consolas|menlo", re.I).search)
 _WORD = re.compile(r"[^\W\d_]{2}|[$€£¥]")
 
 
@@ -124,8 +126,8 @@ class _Document:
         if style is None:
             return not self.layout.drawn[node]
         if style.opacity != "1" and style.position not in ("absolute", "fixed") and makes_an_entrance(attributes):
-            style = style._replace(opacity="1")
-        if style.visibility != "visible" and self.layout.tags[node] in ("img", "input", "iframe", "select", "button"):
+            style = style._replace(opacity="1") if self.layout.is_below_the_fold(node) else style
+        if style.visibility != "visible" and self.layout.tags[node] in _WORDLESS:
             return True
         return style.content_visibility == "hidden" or self.layout.is_erased(node, style)
 
@@ -156,7 +158,7 @@ class _Document:
             if flow := _TABLE_FLOWS.get(display, "inline" if display == "inline" else "apart" * is_letter):
                 attributes[marks.FLOW] = flow
         verbatim = style.white_space_collapse == "preserve" and display == "block" and tag != "pre"
-        if verbatim and tag in ("div", "code") and _MONOSPACE.search(style.font_family):
+        if verbatim and tag in ("div", "code") and _is_monospace(style.font_family):
             attributes[marks.FLOW] = "code"
 
     def _add_text(self, node: int, parent: Element, style: Style | None, judged: bool) -> None:
@@ -170,7 +172,7 @@ class _Document:
             for number, line in enumerate(text.split("\n")):
                 parent.extend([Element("br"), Text(line)] if number else [Text(line)])
             self.gaps.interrupt()
-        elif style.white_space_collapse != "collapse":
+        elif style.white_space_collapse != "collapse" or _is_monospace(style.font_family):
             parent.append(Text(text))
             self.gaps.interrupt()
         else:

@@ -21,14 +21,17 @@ _EXPONENT = re.compile(r"[+−–-]?[^\W_]")
 
 def keep_sources(root: Element) -> None:
     """KaTeX and MathJax draw a formula in pieces and hide its source, so this comes before what is hidden goes."""
+    drawings = set()
     for found in root.select(".katex, mjx-container, script[type^='math/tex']"):
         if found.tag == "script":
             found.replace_with(Element("math", {"alttext": found.text}))
-            if isinstance(drawn := found.attr("id"), str) and re.fullmatch(r"[\w-]+", drawn):
-                root.remove(f"[id='{drawn}-Frame']")
+            drawings.add(f"{found.attr('id')}-Frame")
         elif (source := found.select_one("math")) is not None:
             found.clear()
             found.append(source)
+    for drawing in root.select("[id$=-Frame]") if drawings else ():
+        if drawing.attr("id") in drawings:
+            drawing.extract()
 
 
 def _grouped(text: str) -> str:
@@ -41,6 +44,8 @@ def _spell(formula: Element) -> None:
         pieces = [_grouped(squeeze(child.text)) for child in part.children if isinstance(child, Element)]
         if part.tag == "msqrt":
             part.text = f"√{_grouped(squeeze(part.text))}"
+        elif part.matches("mfrac[linethickness^='0']"):
+            part.text = " choose ".join(pieces)
         elif len(pieces) == _SHAPES[part.tag].count("{}"):
             part.text = f" {_SHAPES[part.tag].format(*pieces)} "
 

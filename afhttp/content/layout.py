@@ -98,6 +98,15 @@ class Layout:
             return 0
         return -min(float(self.document.get("contentWidth", 0)), 9000)
 
+    @cached_property
+    def labelled(self) -> set[str]:
+        """The ids that a label with a box is for."""
+        labels = (node for node, tag in enumerate(self.tags) if tag == "label" and self.drawn[node])
+        return {name for node in labels if (name := self.attributes(node).get("for"))}
+
+    def is_below_the_fold(self, node: int) -> bool:
+        return self.bounds[node][1] > self.bounds.get(0, (0, 0, 0, 0))[3] - 150
+
     def is_narrow(self, node: int) -> bool:
         """As the box of one letter is."""
         _, _, width, height = self.bounds[node]

@@ -1,5 +1,6 @@
 """The elements of a page that can be acted on or that give it structure, in display order, across every frame."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,6 +14,10 @@ TEXT_CHARS = 120
 
 _CONTROLS = {"button", "input", "select", "textarea", "summary"}
 _CONTAINED = {*_CONTROLS, "a", "table", "ul", "ol"}
+_WIDGETS = {"button", "link", "tab", "option", "menuitem", "checkbox", "radio", "switch", "combobox", "slider"}
+_ICON = re.compile(
+    r"(?<![\w-])(?:fa|bi|mdi|lucide|feather|glyphicon|icon)-(?!solid|regular|light|fw|lg|sm)([\w-]{1,30})"
+)
 _FRAMES = {"iframe", "frame"}
 _STRUCTURE = {
     *("h1", "h2", "h3", "h4", "h5", "h6", "img", "video", "audio", "canvas", "progress", "meter", "output"),
@@ -52,6 +57,7 @@ class PageNode:
     options: list[str] = field(default_factory=list)
     checked: bool = False
     child_frame_id: str | None = None
+    icon: str = ""
 
 
 @dataclass
@@ -115,8 +121,11 @@ class _Scan:
                 in_scope = outer.in_scope or (frame_id, layout.backend_ids[node]) in (self.outline.scope or ())
                 erased = outer.erased or (style is not None and layout.is_erased(node, style))
                 shown = not erased and layout.drawn[node] and (style is None or style.visibility == "visible")
-                interactive = _is_control(tag, attributes) or (
-                    not outer.in_control and _invites_clicks(layout, node, style, node in listening)
+                is_control = _is_control(tag, attributes)
+                interactive = (
+                    is_control
+                    or _takes_focus(attributes)
+                    or (not outer.in_control and _invites_clicks(layout, node, style, node in listening))
                 )
                 # A styled control hides the real one, which is still the one to act on.
                 masked = not shown and _is_stand_in(layout, node, attributes, places)
@@ -128,6 +137,8 @@ class _Scan:
                     item.value, item.checked = layout.strings[values.get(node, -1)], node in checked
                     nodes.append(item)
                     owner = len(nodes) - 1
+                if owner is not None and tag in ("i", "svg", "span", "button") and not nodes[owner].icon:
+                    nodes[owner].icon = icon[1] if (icon := _ICON.search(attributes.get("class", ""))) else ""
                 if tag in _FRAMES and box:
                     inner = self._frame(frames.get(node), layout.backend_ids[node], _Place(owner, in_scope), box[:2])
                     if in_scope and owner is not None:
@@ -136,7 +147,7 @@ class _Scan:
                 cell = node if display == "table-cell" else outer.cell
                 line = node if display == "table-row" or not (cell or display.startswith("inline")) else outer.line
                 places[node] = _Place(
-                    owner, in_scope, erased, outer.in_control or interactive or tag == "label", line, cell
+                    owner, in_scope, erased, outer.in_control or is_control or tag == "label", line, cell
                 )
         return layout
 
@@ -181,15 +192,26 @@ def _is_control(tag: str, attributes: dict[str, str]) -> bool:
     if tag in _CONTROLS or (tag in ("a", "area") and "href" in attributes):
         return True
     editable = attributes.get("contenteditable") in ("", "true", "plaintext-only")
-    return editable or attributes.get("tabindex", "-1") != "-1" or attributes.get("draggable") == "true"
+    return editable or (attributes.get("role") in _WIDGETS and _takes_focus(attributes))
+
+
+def _takes_focus(attributes: dict[str, str]) -> bool:
+    """Such a panel or card may still hold things to click."""
+    return attributes.get("tabindex", "-1") != "-1" or attributes.get("draggable") == "true"
 
 
 def _is_stand_in(layout: Layout, node: int, attributes: dict[str, str], places: dict[int, _Place]) -> bool:
     """Whether an unseen field lies in something that is seen: a styled checkbox, a select widget, a code editor."""
     tag, parent = layout.tags[node], layout.parents[node]
     if tag == "input" and attributes.get("type") in ("file", "checkbox", "radio"):
-        return not places[parent].erased and layout.drawn[parent]
+        is_labelled = attributes["type"] == "file" and attributes.get("id") in layout.labelled
+        return is_labelled or (not places[parent].erased and layout.drawn[parent])
     style, outer = layout.styles[node], places.get(layout.parents[parent])
+    # One that is only transparent lies over its styled twin, or shows when the pointer comes.
+    if tag in _CONTROLS and style and style.opacity == "0" and not places[parent].erased:
+        x, _, width, height = layout.bounds[node]
+        if style.visibility == "visible" and x >= 0 and min(width, height) >= 8 and attributes.get("tabindex") != "-1":
+            return True
     widget = tag in ("input", "textarea", "div") and attributes.get("role") in ("combobox", "textbox")
     return bool(widget and style and style.visibility == "visible" and outer and not outer.erased)
 
@@ -197,7 +219,8 @@ def _is_stand_in(layout: Layout, node: int, attributes: dict[str, str], places: 
 def _invites_clicks(layout: Layout, node: int, style: Style | None, listening: bool) -> bool:
     if style is None or layout.tags[node] in ("html", "body", "label"):
         return False
-    if style.cursor == "pointer":
+    outer = layout.styles[layout.parents[node]]
+    if style.cursor == "pointer" and (listening or not outer or outer.cursor != "pointer"):  # It is inherited.
         return True
     # A framework listens at its root for every click, so only a small listener is a thing to click.
     return listening and layout.bounds[node][3] <= 120 and _CONTAINED.isdisjoint(_inside(layout, node))

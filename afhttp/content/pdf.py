@@ -26,12 +26,14 @@ def read_pdf(source: bytes | Path) -> tuple[str, list[str], int, list[int]]:
             title, count = document.get_metadata_value("Title"), len(document)
     except pypdfium2.PdfiumError as error:
         raise AfhttpError("artifact_capture_failed", f"the PDF cannot be read: {error}") from None
-    compounds = {word for page in pages for word in page.lower().split() if "-" in word}
-    return title, [_BROKEN_WORD.sub(lambda it: _mended(it[1], it[2], compounds), page) for page in pages], count, scans
+    words = {word for page in pages for word in re.findall(r"[\w-]+", page.lower())}
+    return title, [_BROKEN_WORD.sub(lambda it: _mended(it[1], it[2], words), page) for page in pages], count, scans
 
 
-def _mended(left: str, right: str, compounds: set[str]) -> str:
-    is_own = "-" in left or not right[:1].islower() or f"{left}-{right}".lower() in compounds
+def _mended(left: str, right: str, words: set[str]) -> str:
+    """Whether a hyphen is the word's own is best told by how the document spells it elsewhere."""
+    looks_own = "-" in left or not (right[:1].islower() or (left + right).isupper())
+    is_own = f"{left}-{right}".lower() in words or (looks_own and (left + right).lower() not in words)
     return f"{left}-{right}" if is_own else left + right
 
 

@@ -15,7 +15,7 @@ from afhttp.content.pdf import read_pdf
 from afhttp.content.spacing import guess_flow
 from afhttp.content.tidy import tidy
 from afhttp.content.visibility import drop_hidden
-from afhttp.content.walls import MAX_WALL_CHARS, Wall, detect_wall
+from afhttp.content.walls import MAX_WALL_CHARS, Wall, detect_wall, is_sign_in_page, wall_in_main
 from afhttp.protocol.content import ContentAction, ContentArtifact, ContentWarning
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.snapshots import Snapshot
@@ -70,7 +70,7 @@ class Reading:
     bare: bool = False
     """It has no heading and next to no text of its own."""
     is_login: bool = False
-    """It has a password field, and little else."""
+    """It asks who is there, and says little else."""
     expectation_met: bool = True
     selector_matched: bool = True
     awaited_found: bool = True
@@ -145,9 +145,11 @@ def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, 
 
     shown = squeeze(root.text) if reading.own_chars <= MAX_WALL_CHARS else "-" * (MAX_WALL_CHARS + 1)
     source = machinery + root.html if len(shown) <= MAX_WALL_CHARS and not root.select_one("pre, code") else machinery
-    reading.is_login = len(shown) <= MAX_WALL_CHARS and root.select_one("input[type=password i]") is not None
+    reading.is_login = is_sign_in_page(root, tree.title, reading.own_chars, len(shown) <= MAX_WALL_CHARS)
     notices = " ".join(part.text[:200] for part in fallbacks if not snapshot)
     reading.wall = detect_wall(response.status, response.headers, tree.title, f"{shown} {notices}".strip(), source)
+    if not reading.wall and reading.own_chars <= MAX_WALL_CHARS:
+        reading.wall = wall_in_main(response.status, root)
     if reading.wall:
         reading.warn(reading.wall.kind, reading.wall.detail)
     if scripting:

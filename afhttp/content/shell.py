@@ -24,10 +24,12 @@ _WORDS, _ELLIPSIS, _NAMES, _FALSE_NAMES, _ADVERTS = (
     re.compile(PATTERNS[name], re.I) for name in ("words", "ellipsis", "names", "falseNames", "adverts")
 )
 _WRITES = re.compile(PATTERNS["writes"])
-_SAYS_LOADING = re.compile(rf"(?:{PATTERNS['words']}).{{0,30}}{PATTERNS['ellipsis']}", re.I)
+_SAYS_LOADING = re.compile(
+    rf"(?!running|waiting|hold on|\w+ing\s\S+\s)(?:{PATTERNS['words']}).{{0,30}}{PATTERNS['ellipsis']}", re.I
+)
 _CHROME = PATTERNS["chrome"]
 _SCRIPTS = "script:is(:not([type]), [type=''], [type=module], [type*=script i], [type*=babel], [type*=rocket])"
-_MEASURES = re.compile(r"dataLayer|gtag\(|\bga\(|_gaq|_paq|fbq\(|analytics|sendBeacon|_hjSettings|mixpanel|track", re.I)
+_MEASURES = "datalayer gtag( ga(' ga(\" _gaq _paq fbq( analytics sendbeacon _hjsettings mixpanel track"
 _ACTS = re.compile(r"\.append(?:Child)?\(|\.prepend\(|document\.write|\.hidden\s*=|\.style\b|classList|customElements")
 _DECORATES = re.compile(
     r"(?:^|/)(?:jquery|bootstrap|popper|modernizr|underscore|html5shiv|respond|highlight|prism|clipboard|copybutton)"
@@ -51,6 +53,7 @@ _SELF_FILLING = (
     "template[id^='B:'], [hidden][id^='S:'], astro-island[client=only], [data-island-id]"
 )
 _SLOTS = ":is(div, section, span, p, ul, ol, tbody, td, dd, pre, output, b, strong, h1, h2, h3, article)"
+_UNSEEN = ".sr-only, .visually-hidden, .hidden, .d-none, .screen-reader-text"
 _SOURCES = {"data-url", "data-endpoint", "data-api", "data-fetch", "data-load", "data-lazy", "data-source"}
 _SLOT_NAME = re.compile(
     r"(?:^|[_-])(?:results?|reviews|prices?|products?|items|rows|listings?|data|table|grid|feed|posts|stock|details"
@@ -81,7 +84,7 @@ class Scripting:
             if source := script.attr("src"):
                 if not is_tracker(source) and not _DECORATES.search(source):
                     external.append(source)
-            elif (code := script.text).strip() and (not _MEASURES.search(code, 0, 3000) or _WRITES.search(code)):
+            elif (code := script.text).strip() and (not _measures(code) or _WRITES.search(code)):
                 inline.append(code)
         inline += [element.attr("onload") or "" for element in root.select("body[onload]")]
         generator = root.select_one("meta[name=generator i]")
@@ -106,10 +109,14 @@ class Scripting:
         return [] if self.generated or len(self.external) > 3 else self.external
 
 
+def _measures(code: str) -> bool:
+    return any(map(code.lower().__contains__, _MEASURES.split()))
+
+
 def fills_page(code: str) -> bool:
     """Whether a script's source suggests that it adds content, or moves on, with no one touching the page."""
     unprompted = not _ON_DEMAND.search(code)
-    adds = _WRITES.search(code) or (_APPENDS.search(code) and not _MEASURES.search(code))
+    adds = _WRITES.search(code) or (_APPENDS.search(code) and not _measures(code))
     return bool((adds and (unprompted or _LOADS.search(code))) or (_MOVES.search(code) and unprompted))
 
 
@@ -178,15 +185,15 @@ def _placeholders(root: Element, scripting: Scripting, chars: int) -> Iterator[s
         "[id*=spinner i], [class*=load i], [class*=spin i], [class*=skeleton i], [class*=shimmer i], [class*=pulse]"
     )
     for element in root.select(candidates):
-        name = f"{element.attr('id') or ''} {element.attr('class') or ''}"
+        own_id = "" if element.matches("h1, h2, h3, h4, h5, h6") else element.attr("id")  # That is made of its words.
+        name = f"{own_id or ''} {element.attr('class') or ''}"
         named = _NAMES.search(name) and not _FALSE_NAMES.search(name)
         declared = element.matches("[aria-busy=true], progress, [role=progressbar]")
-        innocent = element.matches("img, h1, h2, h3, h4, h5, h6")  # A heading's id is made of its words.
-        if (named or declared) and not innocent and _chars(element) < 80 and _is_own(element):
+        if (named or declared) and element.tag != "img" and _chars(element) < 80 and _is_own(element):
             yield "it shows a loading placeholder"
     if any(not body.text.strip() and _is_own(body) for body in root.select("thead + tbody:not(:has(tr))")):
         yield "it has a table with no rows"
-    for element in root.select(f"{'main ' * sprawling}:is(div, p, td, li, span):not(:has(*), pre *)"):
+    for element in root.select(f"{'main ' * sprawling}:is(div, p, td, li, span):not(:has(*), pre *, {_UNSEEN})"):
         if len(text := element.text) < 200 and _SAYS_LOADING.fullmatch(text.strip()) and _is_own(element):
             yield "it says that it is loading"
     if sprawling:

@@ -11,6 +11,7 @@ _INLINE = ":is(span, a, b, i, em, strong, small, time)"
 _BLOCKS = f"{_INLINE}:is(.block, .d-block, [style*='display:block'], [style*='display: block'])"
 _ROWS = ".flex, .d-flex, .inline-flex, .grid, [style*=flex], [style*=grid]"
 _WORD_GAP = re.compile(r"[\w%)][\w$€£¥(]")
+_RUN_NAME = re.compile(r"c\d+(?: c\d+)*")
 _PADDED = {"code", "mark", "kbd", "samp", "tt"}
 
 
@@ -18,21 +19,24 @@ def guess_flow(root: Element) -> None:
     """With no layout to go by: inline styles, the usual utility classes, and what the two sides say."""
     for element in root.select(f"{_BLOCKS}:not(pre *)"):
         element.attrs[marks.FLOW] = "block"
-    for element in root.select(f"{_INLINE} + {_INLINE}:not(pre *, code *, .sig *)"):
+    for element in root.select(f"{_INLINE} + {_INLINE}:not(:is(pre, code, tt, kbd, samp, .sig) *)"):
         before = element.previous_sibling
         if not isinstance(before, Element):
             continue
         left, right = before.text, element.text
         if not _WORD_GAP.fullmatch(left[-1:] + right[:1]) or (len(left) == 1 and (left.isalpha() or len(right) == 1)):
             continue  # An initial letter, or a word that is spelt out in boxes.
-        is_named = "class" in element.attrs or "class" in before.attrs
-        starts_anew = is_named and not right[0].islower() and right[0] != "("
-        if starts_anew or (isinstance(parent := element.parent, Element) and parent.matches(_ROWS)):
+        parent, names = element.parent, {element.attr("class") or "", before.attr("class") or ""}
+        assert isinstance(parent, Element)
+        # An editor exports prose as runs that end anywhere, and a long address is shown in parts.
+        is_prose = (parent.tag == "p" and len(names) > 1) or "/" in left or any(map(_RUN_NAME.fullmatch, names))
+        starts_anew = any(names) and not is_prose and (right[0].isupper() or right[0] in "0123456789$€£¥")
+        if starts_anew or parent.matches(_ROWS):
             element.insert_before(Text(" "))
 
 
 class Gaps:
-    """With a layout: pieces of text that are drawn apart are apart, and those that touch are one word."""
+    """With a layout: pieces of text that are drawn apart are apart, and letters that touch are one word."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -49,19 +53,21 @@ class Gaps:
 
     def before(self, node: int, text: str) -> str:
         """The space that belongs before this text, if any."""
-        last, self._last = self._last, None if text[-1].isspace() else (node, text[-1])
+        last, self._last = self._last, None if text[-1].isspace() else (node, text)
         if last is None or text[0].isspace():
             return ""
         layout = self._layout
         (x, y, width, height), (x0, y0, width0, height0) = layout.bounds[node], layout.bounds[last[0]]
         gap = max(x - x0 - width0, x0 - x - width) if y < y0 + height0 and y0 < y + height else None
         parents = layout.parents[last[0]], layout.parents[node]
-        boxes = [self._boxes.get(parent) for parent in parents]
+        boxes, seam = [self._boxes.get(parent) for parent in parents], last[1][-1] + text[0]
         if boxes[0] is boxes[1]:
-            wide = gap is not None and gap >= 3 and _WORD_GAP.fullmatch(last[1] + text[0])
+            wide = (
+                gap is not None and gap >= 3 and _WORD_GAP.fullmatch(seam) and not (seam.isalpha() and seam.islower())
+            )
             return " " if wide and _PADDED.isdisjoint(layout.tags[parent] for parent in parents) else ""
-        two_numbers = last[1].isdigit() and text[:2].isdigit() and len(text) > 1
-        if gap is None or abs(gap) > 1.5 or two_numbers:
+        is_one_word = len(last[1]) == len(text) == 1 or last[1][-1] in "$€£¥" or text[0] in ".,%"
+        if gap is None or abs(gap) > 1.5 or not is_one_word:
             return " "
         for box in filter(None, boxes):
             box.attrs[marks.FLOW] = "inline" if box.tag == "div" else "joined"

@@ -1,7 +1,6 @@
 """Rewrites a visible tree into the plain HTML that converts to compact Markdown."""
 
 import contextlib
-import itertools
 import re
 import string
 
@@ -24,6 +23,7 @@ _CHROME = PATTERNS["chrome"]
 _PERMALINKS = {"¶", "#", "§", "🔗", ""}
 _BUTTON_TYPES = ("submit", "button", "reset")
 _KEEPS_LINES = re.compile(r"white-space(?:-collapse)?\s*:\s*(pre[\w-]*|break-spaces)")
+_INDENT = re.compile(r"^(?:  |\t)", re.M)
 _ONES = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _ROMAN = ["x" * (number // 10) + _ONES[number % 10] for number in range(1, 40)]
 _NOT_A_WORD = re.compile(r"[\W_]+")
@@ -78,7 +78,8 @@ def _keep_line_breaks(root: Element) -> None:
         style = (element.attrs.pop("style") or "").lower()  # type: ignore[union-attr]
         if not (kept := _KEEPS_LINES.search(style)) or element.closest("pre") is not None:
             continue
-        is_code = element.tag == "code" or (element.tag == "div" and (kept[1] == "pre" or "monospace" in style))
+        is_indented = element.select_one(":not(br)") is None and any(map(_INDENT.search, element.strings))
+        is_code = element.tag in ("code", "div", "p") and (kept[1] == "pre" or "monospace" in style or is_indented)
         if is_code and ("\n" in element.text or element.select_one("br") is not None):
             element.attrs[marks.FLOW] = "code"
             continue
@@ -95,7 +96,9 @@ def _count_by_hand(root: Element) -> None:
         step = -1 if "reversed" in listing.attrs else 1
         first = int(start[:6]) if start.isdecimal() else len(items) if step < 0 else 1
         markers = {"a": string.ascii_lowercase, "i": _ROMAN}.get(kind.lower(), ())
-        for number, item in zip(itertools.count(first, step), items):
+        number = first - step
+        for item in items:
+            number = int(own[:6]) if (own := item.attr("value") or "").isdecimal() else number + step
             marker = markers[number - 1] if 0 < number <= len(markers) else str(number)
             lead = item.select_one(":scope > p:first-child") or item
             lead.insert(0, Text(f"({marker.upper() if kind.isupper() else marker}) "))

@@ -18,7 +18,7 @@ _SUSPECTS = (
 )
 _PANEL_NAME = re.compile(
     r"tab[_-]?(?:pane|panel|content|item)|tabs__(?:panel|content)|tabbed-block|accordion|MuiCollapse-root"
-    r"|(?:faq|toggle|collapsible)[_-]*(?:answer|content|body)|(?:^|\s)(?:panel-)?collapse(?:\s|$)",
+    r"|(?:faq|pb_toggle|collapsible)[_-]*(?:answer|content|body)|(?:^|\s)(?:panel-)?collapse(?:\s|$)",
     re.I,
 )
 _NOTICE_NAME = re.compile(r"error|alert|badge|icon|success|invalid|spinner|loading|navbar", re.I)
@@ -48,7 +48,7 @@ def is_folded(tag: str, attributes: Mapping[str, object], parent: Element, contr
     named = (
         attributes.get("id") in controlled
         or (tag != "svg" and _PANEL_NAME.search(name) and not _NOTICE_NAME.search(name))
-        or (tag == "div" and parent.tag == "details" and "open" not in parent.attrs)
+        or (parent.tag == "details" and "height" in str(attributes.get("style")))
         or (name in ("panel", "content") and parent.select_one(":scope > :is(.accordion, .collapsible)") is not None)
     )
     menu = attributes.get("role") in ("menu", "listbox", "dialog", "tooltip") or tag in ("nav", "dialog")
@@ -58,6 +58,13 @@ def is_folded(tag: str, attributes: Mapping[str, object], parent: Element, contr
 def makes_an_entrance(attributes: Mapping[str, object]) -> bool:
     """Whether a script will fade it in when a scroll gets there. Webflow marks those, and others slide them in too."""
     return "data-w-id" in attributes or _ANIMATED.search(str(attributes.get("style"))) is not None
+
+
+def _is_entrance(element: Element) -> bool:
+    """Webflow hides its notices in the same way, but those are a line of bare text."""
+    return makes_an_entrance(element.attrs) and (
+        "data-w-id" not in element.attrs or not element.matches("div:not(:has(*))")
+    )
 
 
 def _is_camouflaged(element: Element, style: Mapping[str, str]) -> bool:
@@ -91,7 +98,7 @@ def _hidden_by_style(element: Element) -> bool:
     positioned = style.get("position") in ("absolute", "fixed", "relative")
     clipped = style.get("overflow") in ("hidden", "clip") and not any(name.startswith("padding") for name in style)
     return (
-        (says(_ZERO, "opacity") and not makes_an_entrance(element.attrs))
+        (says(_ZERO, "opacity") and not _is_entrance(element))
         or (style.get("color") == "transparent" and not any("background" in name for name in style))
         or (positioned and says(_FAR, "left", "top", "right"))
         or says(_FAR, "text-indent", "margin-left")
@@ -157,6 +164,9 @@ def _takes_up_room(hidden: Element) -> bool:
 def _keep_label(hidden: Element) -> None:
     """An icon's short screen-reader text is the only name that its link or its cell has."""
     text = hidden.text.strip()
-    if 0 < len(text) <= icons.MAX_LABEL_CHARS and (named := hidden.closest("a[href], button, td:has(svg, i), th")):
-        if named.text.strip() == text and (named.tag in ("a", "button") or _takes_up_room(hidden)):
+    if 0 < len(text) <= icons.MAX_LABEL_CHARS and (named := hidden.closest("a[href], button, td, th")):
+        is_cell = named.tag in ("td", "th")
+        if is_cell and not (_takes_up_room(hidden) and len(named) < 9 and named.matches("th, :has(svg, i)")):
+            return
+        if named.text.strip() == text:
             named.attrs.setdefault("aria-label", text)

@@ -1,4 +1,4 @@
-"""Telling a wall from a page.
+"""Telling a wall, or a sign-in form, from a page.
 
 A vendor's header is proof. Markup is not: protected sites carry the vendor's sensor script on every page, and an
 article may quote a challenge word for word. So markup counts only on a page that has almost nothing else to say.
@@ -8,6 +8,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from turbohtml import Element
+
+from afhttp.content.markup import squeeze
 from afhttp.protocol.content import PageKind
 
 MAX_WALL_CHARS = 1500
@@ -22,6 +25,8 @@ _CHALLENGE_MARKUP = {
     "DDoS-Guard": r"ddos-guard/js-challenge",
     "Anubis": r"id=.anubis_challenge",
     "Vercel": r"Vercel Security Checkpoint",
+    "Fastly": r"/_fs-ch-",
+    "Amazon": r"/errors/validateCaptcha",
 }
 _CHALLENGES = {vendor: re.compile(pattern, re.S) for vendor, pattern in _CHALLENGE_MARKUP.items()}
 _BLOCKS = {
@@ -30,7 +35,8 @@ _BLOCKS = {
     "AWS WAF": re.compile(r"Request blocked.{0,1500}cloudfront", re.S | re.I),
 }
 _WIDGET = re.compile(
-    r"class=.[^>]{0,40}(?:g-recaptcha|h-captcha|cf-turnstile)|/recaptcha/api2/anchor|<input[^>]*captcha"
+    r"class=.[^>]{0,40}(?:g-recaptcha(?!-response)|h-captcha|cf-turnstile)|<input[^>]*captcha"
+    r"|/recaptcha/api2/anchor(?![^>]*size=invisible)"  # That kind stands on every page of a site.
 )
 _OTHER_FIELDS = re.compile(r"<(?:input|textarea|select)\b(?![^>]*(?:captcha|turnstile|hidden|submit|checkbox))")
 _ASKS_FOR_PROOF = re.compile(
@@ -41,6 +47,7 @@ _ASKS_FOR_PROOF = re.compile(
     re.I,
 )
 _WALL_TITLE = re.compile(r"just a moment|attention required|human verification|security check|robot check", re.I)
+_SIGN_IN = re.compile(r"(?:sign|log) ?(?:in|on)(?:$| to | with | [|·–—-] )", re.I)
 _DENIES = re.compile(
     r"access (?:to this page )?(?:has been |is |was )?denied|(?:you have|request has|ip has) been blocked"
     r"|request (?:was )?(?:blocked|rejected)|the requested url was rejected",
@@ -81,6 +88,23 @@ def detect_wall(status: int | None, headers: Mapping[str, str], title: str, text
         if refused or len(text) < 300:
             return Wall("security_challenge_detected", "the site denied access to the page")
     return None
+
+
+def wall_in_main(status: int | None, root: Element) -> Wall | None:
+    """A site may show its bot check between its usual menu and footer."""
+    if (main := root.select_one("main, [role=main]")) is None or main.select_one("pre, code") is not None:
+        return None
+    wall = detect_wall(status, {}, "", squeeze(main.text), main.html)
+    return wall if wall and wall.kind == "bot_wall_detected" else None
+
+
+def is_sign_in_page(root: Element, title: str, own_chars: int, is_short: bool) -> bool:
+    """is_short: with its menus too, so that a field in one of those counts."""
+    fields = "input[type=password i]" if is_short else "input[type=password i]:not(:is(nav, header, aside, footer) *)"
+    if own_chars <= MAX_WALL_CHARS and root.select_one(fields) is not None:
+        return True
+    heading = root.select_one("h1") if own_chars < 400 else None
+    return own_chars < 400 and any(_SIGN_IN.match(it.strip()) for it in (title, heading.text if heading else ""))
 
 
 def _announced(headers: Mapping[str, str], refused: bool) -> str | None:

@@ -23,6 +23,11 @@ _SECRET_NAME = re.compile(
 _CURSOR_NAME = re.compile(r"(?:page|next|prev|continuation|cursor|sync|pagination) ?token$")
 _SECRET_WHEN_OPAQUE = {"key", "code", "session", "ticket"}  # `code=US` is ordinary; an OAuth code is not.
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{16,}")
+_SLUG = re.compile(r"(?=.*(?<![^-])[a-z]*[g-z][a-z]*-)[a-z\d]{1,14}(?:-[a-z\d]{1,14}){2,}")
+_PARTS = {"value", "access", "refresh", "new", "old", "current", "raw"}
+_FIELD = re.compile(  # A part of a multipart form, or an XML element.
+    r'(?:; name="(?P<part>[^"\r\n]{1,100})"\r\n\r\n|<(?P<tag>[\w:.-]{3,60})>)(?P<value>[^<\r\n]{1,4096})'
+)
 _USERINFO = re.compile(r"://[^/?#\s\"'<>]+@")
 _PARAMETER = re.compile(r"[?&#;]([\w.%\[\]-]{1,100})=([^&#;\s\"'<>]+)")
 # `name: value` in free text is found from its colon and its name's last letters, which keeps a large body quick.
@@ -49,6 +54,18 @@ def is_secret_name(name: str) -> bool:
 
 def is_secret(name: str, value: str) -> bool:
     return is_secret_name(name) or (name.lower() in _SECRET_WHEN_OPAQUE and bool(_OPAQUE.fullmatch(value)))
+
+
+def _is_word(value: str) -> bool:
+    return len(value) <= 12 and value.isalpha() and value[1:] == value[1:].lower()
+
+
+def _name_within(outer: str, key: str, holder: Mapping[str, Any]) -> str:
+    """What names a value in `{"token": {"value": …}}`, or in `{"name": "password", "value": …}`."""
+    if key not in _PARTS:
+        return key
+    names = (outer, outer.removesuffix("s"), holder.get("name") if key == "value" else "")
+    return next((name for name in names if isinstance(name, str) and is_secret_name(name)), key)
 
 
 def _spellings(value: str) -> set[str]:
@@ -93,8 +110,9 @@ class Redactor:
 
     def learn_password(self, value: str) -> None:
         """A page that logs a field as it is typed logs each start of it too."""
-        self.learn(value, minimum=_MIN_PASSWORD)
-        if _MIN_PASSWORD < len(value) < 200 and len(self._passwords) < _MAX_LEARNED:
+        if not _is_word(value):  # `admin` is masked where it stands alone, and not in `/admin/`.
+            self.learn(value, minimum=_MIN_PASSWORD)
+        if _MIN_PASSWORD - _is_word(value) < len(value) < 200 and len(self._passwords) < _MAX_LEARNED:
             self._passwords.add(value)
 
     def _mask_starts(self, text: str) -> str:
@@ -107,7 +125,7 @@ class Redactor:
         if name.lower() in ("cookie", "set-cookie"):
             pairs = value.split(";") if name.lower() == "cookie" else [c.partition(";")[0] for c in value.split("\n")]
             for key, _, content in (pair.strip().partition("=") for pair in pairs):
-                if is_secret_name(key) or _OPAQUE.fullmatch(content):
+                if is_secret_name(key) or (_OPAQUE.fullmatch(content) and not _SLUG.fullmatch(content)):
                     self.learn(content)
         elif is_secret_name(name) and name.lower() not in ("www-authenticate", "proxy-authenticate"):
             self.learn(value.rpartition(" ")[2])
@@ -161,14 +179,16 @@ class Redactor:
 
     def json(self, value: Any, name: str = "") -> Any:
         if isinstance(value, dict):
-            inherited = name if is_secret_name(name) and name.lower().startswith("credential") else None
-            return {key: self.json(item, inherited or key) for key, item in value.items()}
+            whole = name if name.lower().startswith("credential") and is_secret_name(name) else None
+            return {key: self.json(item, whole or _name_within(name, key, value)) for key, item in value.items()}
         if isinstance(value, list):
             return [self.json(item, name) for item in value]
         if value is None or isinstance(value, bool) or value == "":
             return value
         if is_secret(name, str(value)):
-            self.learn(str(value))
+            # A file of translations has `"password": "Password"`, and the page goes on to show it.
+            if " " not in (token := str(value).removeprefix("Bearer ")) and not _is_word(token):
+                self.learn(token)
             return MASK
         if not isinstance(value, str):
             return value
@@ -184,11 +204,16 @@ class Redactor:
             else re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", clean).encode(errors="surrogateescape")
         )
 
+    def _field(self, match: re.Match[str]) -> str:
+        if not is_secret_name(match["part"] or match["tag"]):
+            return match[0]
+        return match[0].removesuffix(match["value"]) + str(self.json(match["value"], "secret"))
+
     def payload(self, text: str) -> str:
         """A body or a message, which may be JSON. One without secrets comes back unchanged."""
         try:
             parsed = json.loads(text)
             clean = self.json(parsed)
         except (ValueError, RecursionError):
-            return self.text(text)
+            return self.text(_FIELD.sub(self._field, text))
         return text if clean == parsed else json.dumps(clean, ensure_ascii=False, separators=(",", ":"))

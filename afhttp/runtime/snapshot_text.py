@@ -2,6 +2,7 @@
 
 import difflib
 import json
+from urllib.parse import urlsplit
 
 from afhttp.content.markup import squeeze
 from afhttp.content.outline import Outline, PageNode
@@ -18,6 +19,13 @@ def _quoted(text: str) -> str:
     return json.dumps(text if len(text) <= _CHARS else f"{text[:_CHARS]}…", ensure_ascii=False)
 
 
+def _clue(node: PageNode, redactor: Redactor) -> str | None:
+    """What tells a control with no name from its neighbours."""
+    link = urlsplit(address_of(node, "href", redactor) or "").path
+    clues = {"icon": node.icon, "name": node.attributes.get("name"), "id": node.attributes.get("id"), "to": link}
+    return next((f"[{kind}={_quoted(clue[:60])}]" for kind, clue in clues.items() if clue), None)
+
+
 def _line(element: Element, options: Snapshot, redactor: Redactor) -> str:
     node, properties = element.node, element.accessible.properties
     words = [f"- {element.role}", *[_quoted(element.label)] * bool(element.label.strip()), f"[ref={element.ref}]"]
@@ -28,6 +36,8 @@ def _line(element: Element, options: Snapshot, redactor: Redactor) -> str:
             words.append(f"[{state}=mixed]" if value == "mixed" else f"[{state}]")
     if element.role == "generic" and element.actions:
         words.append("[editable]" if "fill" in element.actions else "[clickable]")
+    if element.actions and not element.label.strip() and (clue := _clue(node, redactor)):
+        words.append(clue)
     if "upload" in element.actions:
         words.append("[file]")
     if options.urls and (address := address_of(node, "href", redactor) or address_of(node, "src", redactor)):
@@ -38,6 +48,9 @@ def _line(element: Element, options: Snapshot, redactor: Redactor) -> str:
         )
         words.append(f"[options: {', '.join([*map(_quoted, node.options[:SHOWN_OPTIONS]), *rest])}]")
     value = node.value if element.holds_value else node.text if "fill" in element.actions else ""
+    if not element.holds_value and element.role in ("combobox", "slider", "spinbutton"):
+        shown = properties.get("valuetext") or properties.get("value")
+        value = node.text if shown in (None, "") else str(shown)
     secret = node.attributes.get("type") == "password" or is_secret_name(node.attributes.get("name", ""))
     return " ".join(words) + (f": {MASK if secret else _quoted(value)}" if value.strip() else "")
 

@@ -10,7 +10,7 @@ from afhttp.protocol.targets import parse_target
 
 INPUT = re.compile(r"\$(\$)(?=\{)|\$\{([\w-]+)\}")
 _CODE = {"script", "fn", "evaluate_after_wait"}
-_SELECTORS = {"target", "to", "selector", "expect", "each", "fields", "wait"}
+SELECTORS = {"target", "to", "selector", "expect", "each", "fields", "wait"}
 
 
 def _css(text: str) -> str:
@@ -21,7 +21,7 @@ def _css(text: str) -> str:
 def _escape_for(key: str, template: str) -> Callable[[str], str]:
     if INPUT.fullmatch(template):
         return str
-    if key in _SELECTORS:
+    if key in SELECTORS:
         by = parse_target(template).by
         return _css if by == "css" else (lambda text: json.dumps(text)[1:-1]) if '="' in template else str
     return (lambda text: quote(text, safe="")) if key == "url" else str

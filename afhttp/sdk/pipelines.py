@@ -13,6 +13,7 @@ from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import cause_of
 from afhttp.protocol.pipeline import Pipeline
+from afhttp.sdk.inputs import SELECTORS
 
 MAX_BYTES = 1 << 20
 MAX_NODES = 100_000
@@ -90,7 +91,9 @@ def _survey(root: yaml.Node | None, source: Source) -> list[Problem]:
             )
         if isinstance(node, yaml.ScalarNode) and node.style is None:
             _keep_as_written(node)
-            if _CUT_SHORT.match(node.end_mark.buffer or "", node.end_mark.pointer or 0):
+            if not {*SELECTORS, "text"}.isdisjoint(place[1:]) and _CUT_SHORT.match(
+                node.end_mark.buffer or "", node.end_mark.pointer or 0
+            ):
                 problems.append((place, "YAML takes this # for a comment: quote the value, or put a space after the #"))
         elif isinstance(node, yaml.SequenceNode):
             pending += [((*place, str(number)), item) for number, item in enumerate(node.value)]

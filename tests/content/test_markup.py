@@ -22,6 +22,17 @@ READINGS = {
     "a price in pieces": ("<p style=display:flex><span>$</span><span>1,299</span><span>.99</span>", "$1,299.99"),
     "letters in boxes": ("<p>" + "".join(f"<span style=display:inline-block>{it}</span>" for it in "Tea"), "Tea"),
     "a large first letter": ("<p><span class=cap style=float:left>T</span>he start", "The start"),
+    "an editor's runs": (
+        "<p><span class=c1>$1,2</span><span class=c2>50 by Pay</span><span class=c3>Pal",
+        "$1,250 by PayPal",
+    ),
+    "a highlight": ("<p>un<span style='padding:0 4px'>believ</span>able", "unbelievable"),
+    "boxes that touch": ("<div style=display:flex><span>Qty 3</span><span>5 left</span></div>", "Qty 3 5 left"),
+    "indented lines": ("<p style=white-space:pre-wrap>a:\n  b: 1</p>", "```\na:\n  b: 1\n```"),
+    "icons that are no answer": (
+        f"{HEAD}<tr><td>SSO<td><i class=fa-x-twitter></i><td><i class=fa-check></i><i class=fa-times></i></table>",
+        "| SSO |  |  |",
+    ),
     "an old price": ("<span class=line-through>$50</span> $30", "~~$50~~ $30"),
     "a title row": ("<table><tr><th colspan=2>France<tr><th>Capital<td>Paris</table>", "| Capital | Paris |"),
     "a short header": ("<table><tr><th>A<tr><td>1<td>2</table>", "| A |  |\n| --- | --- |\n| 1 | 2 |"),
@@ -48,12 +59,13 @@ READINGS = {
     "a countdown": ("<ol reversed><li>Silver<li>Gold</ol>", "- (2) Silver\n- (1) Gold"),
     "clauses": ("<ol type=I start=4><li>Term</ol>", "- (IV) Term"),
     "folded answers": (
-        "<details><summary>Q</summary><div style=display:none>One</div></details><div class=faq-answer hidden>Two</div>"
+        "<details><summary>Q</summary><div style=display:none;height:0>One</div></details><div class=faq-answer hidden>Two</div>"
         "<div class=accordion-error hidden>Payment failed</div><p>Three",
         "One\n\nTwo\n\nThree",
     ),
     "entrances": (
-        "<div data-w-id=1 style=opacity:0>One</div><div style='opacity:0;transform:translateY(9px)'>Two</div>",
+        "<div style=height:900px></div><div data-w-id=1 style=opacity:0><p>One</div>"
+        "<div style='opacity:0;transform:translateY(9px)'>Two</div>",
         "One\n\nTwo",
     ),
 }
@@ -80,6 +92,8 @@ def test_an_empty_script_in_xhtml_ends_where_it_stands(client, server):
     [
         ("<table><thead><tr><th>Name</thead><tbody>\n</tbody></table>", True),
         ("<div><p>Loading...</p></div>", True),
+        ("<h2 class=skeleton></h2>", True),
+        ("<ul><li>Running late again…</ul><p><span class=sr-only>Loading...</span>", False),
         ("<h2 id=loading-data>Loading data</h2><p>Use a reader.", False),
     ],
 )
@@ -105,3 +119,32 @@ def test_a_pdf_keeps_its_columns_and_its_own_hyphens_and_names_its_scans(client,
     head, row = (next(line for line in result.content.splitlines() if word in line) for word in ("Credit", "900"))
     assert head.index("Credit") == row.index("900")
     assert "an example of --dry-run for a non-EU firm" in result.content and codes(result) == {"content_partial"}
+
+
+FOOTER = "<footer>" + "<a href=/x>Some link in the footer</a> " * 80 + "</footer>"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "<h1>Sign in</h1><input autocomplete=username><button>Next</button>",
+        "<h1>Log in to Acme</h1><a href=/g>Continue with SSO</a>",
+        f"<h1>Willkommen</h1><input type=password>{FOOTER}",
+    ],
+)
+def test_being_sent_to_any_kind_of_sign_in_page_is_said(client, server, form):
+    login = server.add("/login", form)
+    assert "login_required" in codes(client.fetch(server.add("/", lambda visit: visit.redirect(login))))
+    assert "login_required" not in codes(client.fetch(login))
+
+
+@pytest.mark.parametrize(
+    ("markup", "kind"),
+    [
+        (f"<main><h1>Sind Sie ein Mensch?</h1><div class=g-recaptcha></div></main>{FOOTER}", "bot_wall_detected"),
+        ("<form action=/errors/validateCaptcha><button>Continue shopping</button></form>", "bot_wall_detected"),
+        ("<h1>It has shipped</h1><iframe src=/recaptcha/api2/anchor?size=invisible></iframe>", None),
+    ],
+)
+def test_a_wall_may_have_a_footer_and_a_page_may_have_a_badge(client, server, markup, kind):
+    assert client.fetch(server.add("/", markup), render="none").page_kind == kind

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from afhttp.protocol.redaction import Redactor
 from tests.harness import PAGE
 from tests.hosting import Host
 
@@ -137,3 +138,24 @@ def test_a_secret_named_in_a_large_body_is_masked_where_it_comes_again_without_i
     result = client.fetch(server.add("/", f"<body><script>{script}</script>"), network_bodies="xhr", want="network")
     written = [path.read_bytes() for path in result.network_file.parent.rglob("*") if path.is_file()]
     assert sum(b"padding" in it for it in written) == 2 and not any(b"marked-in-a" in it for it in written)
+
+
+def test_a_secret_is_found_under_its_name_in_any_shape_of_body():
+    redactor = Redactor()
+    bodies = (
+        '{"tokens": {"access": "MARK1"}, "password": {"new": "MARK2"}, "fields": [{"name": "pwd", "value": "MARK3"}]}',
+        '--b\r\nContent-Disposition: form-data; name="api_key"\r\n\r\nMARK4\r\n--b--',
+        "<login><user>ann</user><password>MARK5</password></login>",
+    )
+    shown = "".join(map(redactor.payload, bodies))
+    assert (shown.count("***"), "MARK" in shown, "<user>ann" in shown) == (5, False, True)
+
+
+def test_ordinary_words_are_not_learned_as_secrets():
+    redactor = Redactor()
+    redactor.payload('{"password": "Password", "resetPassword": "Reset password"}')
+    redactor.learn_header("Set-Cookie", "seen=iphone-15-pro-max-256gb")
+    redactor.learn_password("admin")
+    for text in ("Reset password", "Password", "http://localhost/admin/iphone-15-pro-max-256gb"):
+        assert redactor.url(text) == text
+    assert redactor.text("typed admin") == "typed ***"

@@ -237,7 +237,6 @@ def test_a_crawl_takes_a_page_once_follows_routes_and_stays_signed_in(client, se
     server.add("/old", lambda visit: visit.redirect("/tea/"))
     links = (
         "tea/",
-        "tea",
         "tea/index.html",
         "tea/?utm_source=nav",
         "old",
@@ -247,7 +246,9 @@ def test_a_crawl_takes_a_page_once_follows_routes_and_stays_signed_in(client, se
         "?a=sign_out",
     )
     (tmp_path / "p.yaml").write_text("stages: {rows: {use: extract, with: {fields: {at: $url}}}}")
-    run = client.crawl(_linking(server, "/", *links), out=tmp_path / "out", pipeline=str(tmp_path / "p.yaml"))
+    run = client.crawl(
+        _linking(server, "/", *links), out=tmp_path / "out", pipeline=str(tmp_path / "p.yaml"), cookie="a=1"
+    )
     assert sorted(item.url.removeprefix(server.origin) for item in run) == ["/", "/#/faq", "/old", "/tea/"]
     assert len(json.loads(run.summary.rows_file.read_text())) == 3
 

@@ -228,14 +228,15 @@ def test_a_client_that_stops_reading_is_cut_off(host):
 
 
 def test_the_tab_of_a_client_that_vanishes_is_closed(host, fresh_cli, server):
-    before = len(host.get("/json"))
-    fetching = fresh_cli.start(
-        "fetch", server.add("/", lambda visit: visit.hang()), "--render", "always", "--no-daemon", *host.flags
-    )
-    eventually(lambda: server.hits)
+    def is_open():
+        return any(tab["url"] == url for tab in host.get("/json"))
+
+    url = server.add("/", PAGE)
+    fetching = fresh_cli.start("fetch", url, "--wait", "ms:20000", "--no-daemon", *host.flags)
+    eventually(is_open)
     fetching.kill()
     fetching.communicate()
-    eventually(lambda: len(host.get("/json")) == before)
+    eventually(lambda: not is_open())
 
 
 def test_files_are_uploads_and_downloads_only(host):

@@ -167,7 +167,7 @@ def test_typed_text_is_read_back_and_a_fill_ends_with_a_key(session, show):
 def test_what_the_browser_or_the_server_turns_down_is_reported(session, server, show):
     saving = f"fetch('{server.add('/save', 'No', status=500)}', {{method: 'POST'}})"
     show(f"""{PAGE}<form><label>Mail <input type=email></label><button id=send>Send</button>
-        <button id=check type=button onclick="form.checkValidity()">Check</button></form><a onclick="{saving}">Save</a>""")
+        <button id=check onclick="return form.checkValidity()">Check</button></form><a onclick="{saving}">Save</a>""")
     session.fill("input", "nope")
     assert "Mail: " in session.click("#send").warnings[0].detail
     assert [codes(session.press("Enter")), codes(session.click("#check"))] == [{"form_invalid"}, set()]
@@ -286,6 +286,11 @@ def test_a_click_that_downloads_gives_the_file(session, server, show, control):
 def test_a_download_link_that_fails_says_so(session, server, show, answer):
     show(f"{PAGE}<a href={server.add('/file', answer)} download>x</a>")
     refusal("target_unreachable", session.click, "a")
+
+
+def test_a_download_that_the_page_cancels_is_not_waited_for(session, show):
+    show(f"{PAGE}<a href=/file download>x</a><script>navigation.onnavigate = (it) => it.preventDefault()</script>")
+    assert not codes(session.click("a"))
 
 
 def test_a_dialog_is_reported_and_holds_page_commands_until_it_is_answered(session, show):

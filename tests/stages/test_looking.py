@@ -1,11 +1,12 @@
 """Session commands that look at the page, or set it up."""
 
 import json
+import re
 
 import pytest
 from PIL import Image
 
-from tests.harness import PAGE, load, refusal
+from tests.harness import PAGE, codes, load, refusal
 from tests.site.server import Visit
 
 
@@ -41,6 +42,37 @@ def test_the_snapshot_and_its_options(session, server, show):
     )
     nodes = load(session.capture(want="observation").observation_file)["nodes"]
     assert {node.get("name"): node["ref"] for node in nodes}["Name"] == "e5"
+
+
+def test_the_snapshot_lists_what_can_be_worked_and_tells_it_apart(session, show):
+    show(
+        """<div role=tabpanel tabindex=0><div style=cursor:pointer onclick=1><b>Plan</b> <u onclick=1>Remove</u></div></div>
+        <select aria-label=Sort style=opacity:0><option>Price</select><input name=trap style=opacity:0 tabindex=-1>
+        <label for=up>Upload</label><div hidden><input type=file id=up></div>
+        <button role=combobox aria-label=Country>France</button><p role=slider tabindex=0 aria-label=Heat aria-valuenow=40>-</p>
+        <button><i class="fa-solid fa-trash"></i></button><a href=/cart><svg></svg></a>"""
+    )
+    lines = [re.sub(r" \[ref=\w+\]", "", line) for line in session.snapshot(interactive=True).snapshot.splitlines()]
+    assert lines[1:] == [
+        '  - generic "Plan Remove" [clickable]',
+        '    - generic "Remove" [clickable]',
+        '- combobox "Sort" [options: "Price"]: "Price"',
+        '- button "Upload" [file]',
+        '- combobox "Country": "France"',
+        '- slider "Heat": "40"',
+        '- button [icon="trash"]',
+        '- link [to="/cart"]',
+    ]
+
+
+def test_a_picture_shows_what_enters_on_a_scroll_and_declares_what_a_panel_hides(session, show):
+    show(
+        """<body style=margin:0><div style=height:100px;overflow:auto><div id=list style=height:500px></div></div>
+        <div style=height:2000px></div><div style="height:100px;background:red;opacity:0;transition:opacity 1s"></div>"""
+    )
+    assert Image.open(session.screenshot(full=True).screenshot_file).getpixel((5, 2150))[:3] == (255, 0, 0)
+    part = session.screenshot(target="#list")
+    assert (part.screenshot_height_px, codes(part)) == (100, {"screenshot_clipped"})
 
 
 def test_a_huge_page_gives_bounded_answers_and_a_way_to_the_rest(session, show):

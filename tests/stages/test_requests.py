@@ -110,6 +110,14 @@ def test_failures_that_no_browser_gets_past_launch_none(client, tls_server):
         assert not client.fail(code, url).trace.render_used
 
 
+@pytest.mark.parametrize(("path", "options"), [("/order", {"data": "a=1"}), ("/once?token=1", {})])
+def test_a_shell_that_is_said_once_is_handed_to_the_browser(client, server, path, options):
+    server.add("/order", lambda visit: visit.redirect("/once", 303))
+    answers = iter([SHELL])
+    server.add("/once", lambda visit: visit.send(next(answers, PAGE)))
+    assert "Drawn by a script" in client.fetch(server.origin + path, **options).content
+
+
 def test_early_hints_are_not_the_answer_and_the_next_page_is_its_own(client, server, render):
     def hinting(visit):
         visit.wfile.write(b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>; rel=preload\r\n\r\n")

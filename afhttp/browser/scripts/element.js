@@ -219,6 +219,14 @@
       const { x, y, width, height } = boxOf(self).getBoundingClientRect();
       return { x, y, width, height };
     },
+    // How much of each side a scrolling panel cuts off: left, top, right and bottom.
+    cut() {
+      const own = boxOf(self).getBoundingClientRect();
+      const floats = /absolute|fixed/.test(getComputedStyle(self).position);
+      const panels = ancestry(self).slice(1).filter((node) => !floats && !node.matches("html, body") && /auto|scroll/.test(getComputedStyle(node).overflow));
+      const most = (side, sign) => Math.max(0, ...panels.map((node) => sign * (node.getBoundingClientRect()[side] - own[side])));
+      return [most("left", 1), most("top", 1), most("right", -1), most("bottom", -1)];
+    },
     visible: () => visible(face()),
     enabled: () => !disabled(self),
     path() {

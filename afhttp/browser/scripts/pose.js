@@ -8,10 +8,16 @@
     const longest = opacities.at(-1) > opacities[0] ? 5000 : 1500;
     if (opacities.at(-1) !== 0 && animation.effect.getComputedTiming().endTime <= longest) animation.finish();
   }
-  // Chromium paints such a section only near the viewport.
   for (const element of document.querySelectorAll("body *")) {
-    if (element.clientHeight > 0 && getComputedStyle(element).contentVisibility === "auto") {
-      element.style.setProperty("content-visibility", "visible");
+    const style = element.clientHeight > 0 ? getComputedStyle(element) : {};
+    // Chromium paints such a section only near the viewport.
+    if (style.contentVisibility === "auto") element.style.setProperty("content-visibility", "visible");
+    // And a page shows such a one only there. An animation changes no markup, and ends by itself.
+    if (style.opacity === "0" && /static|relative/.test(style.position)) {
+      const { top, bottom } = element.getBoundingClientRect();
+      const enters = parseFloat(style.transitionDuration) || element.style.transform || element.dataset.wId;
+      const shown = { opacity: 1, transform: "none" };
+      if (enters && (top > innerHeight - 150 || bottom < 0)) element.animate([shown, shown], 6000);
     }
   }
 });

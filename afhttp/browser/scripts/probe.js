@@ -18,17 +18,21 @@
 
   // The browser says nothing of a link with `download` until its server has answered.
   globalThis.navigation?.addEventListener("navigate", (event) => {
-    if (event.isTrusted && event.downloadRequest !== null) nudgeHost?.("download");
+    if (!event.isTrusted || event.downloadRequest === null) return;
+    nudgeHost?.("download");
+    event.signal.addEventListener("abort", () => event.defaultPrevented && nudgeHost?.("no download"));
   });
 
   // Scripts check fields at any time, so only a complaint that follows a press of the form's own button counts.
-  let sending = null;
-  function pressed({ target, timeStamp }) {
-    sending = { form: target.closest?.("[type=submit], button:not([type])")?.form, timeStamp };
+  let press = null;
+  function pressed(click) {
+    press = { click, button: click.target.closest?.("[type=submit], button:not([type])") };
   }
   function complained({ target, timeStamp }) {
-    if (!sending?.form || target.form !== sending.form || target.form.noValidate || timeStamp > sending.timeStamp + 500) return;
-    sending = null;
+    const { click, button } = press ?? {};
+    if (!button?.form || button.form !== target.form || button.formNoValidate || button.form.noValidate) return;
+    if (click.eventPhase || click.defaultPrevented || timeStamp > click.timeStamp + 500) return;
+    press = null;
     nudgeHost?.(`invalid ${target.labels?.[0]?.textContent.trim() || target.name || target.id}: ${target.validationMessage}`);
   }
   addEventListener("click", pressed, true);

@@ -137,13 +137,14 @@
     }
 
     function judge(element, tag, held, place) {
-      const name = nameOf(element);
+      // A heading's id is made of its words.
+      const name = /^h\d$/.test(tag) ? (element.getAttribute("class") ?? "") : nameOf(element);
       if (regex("adverts").test(name)) return;
       page.slots ||= !!element.id && !place.heading && !place.quoted && SLOT.test(tag);
       const bar = tag === "progress" || element.getAttribute("role") === "progressbar";
       const measured = element.hasAttribute("value") || element.hasAttribute("aria-valuenow");
-      // A heading's id is made of its words, and a pulsing dot says that something is live.
-      const innocent = () => /^(?:img|h\d)$/.test(tag) || (name.includes("animate-pulse") && element.offsetWidth <= 16);
+      // A pulsing dot says that something is live.
+      const innocent = () => tag === "img" || (name.includes("animate-pulse") && element.offsetWidth <= 16);
       const named = regex("names").test(`${name} ${tag}`) && !regex("falseNames").test(name) && !innocent();
       if (element.getAttribute("aria-busy") === "true" || (bar && !measured) || (named && hasArea(element))) {
         page.strong.push([element, `<${tag}> ${name.trim().slice(0, 60)}`.trim()]);

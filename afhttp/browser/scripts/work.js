@@ -47,7 +47,7 @@
     replaces: overwrites.test(source),
     navigates: /\blocation(?:\.href)?\s*=(?!=)|\blocation\.(?:replace|assign)\(/.test(source),
     stops: source.includes("clearInterval"),
-    lowersFlag: /[^=!]=\s*(?:false|!1)\b/.test(source),
+    lowersFlag: /\b([\w$]+)\s*(?:\)|&&)[^]{0,300}?\b\1\s*=\s*(?:false|!1)\b/.test(source.slice(0, 500)),
   });
   function traitsOf(callback) {
     if (!traits.has(callback)) {
@@ -213,9 +213,10 @@
   });
 
   // A scroll handler may only raise a flag, and leave the work to the loop that lowers it.
-  function promptLoops() {
-    for (const timer of scrolled.size || globalThis.onscroll ? timers.values() : []) {
-      if (timer.repeating && timer.lowersFlag && timer.period <= 1000) timer.prompted ??= { id: ++serial, began: now() };
+  function promptLoops({ target }) {
+    const heard = (scrolled.size || globalThis.onscroll) && (target.scrollTop ?? scrollY) > 0;
+    for (const timer of heard ? timers.values() : []) {
+      if (timer.repeating && timer.lowersFlag && timer.period <= 500) timer.prompted ??= { id: ++serial, began: now() };
     }
   }
   apply(addEventListener, globalThis, ["scroll", promptLoops, true]);

@@ -34,12 +34,15 @@ Download = Callable[[str], Awaitable[tuple[FetchResult, bytes]]]
 
 
 class Crawl:
-    def __init__(self, start: str, options: CrawlOptions, pacer: Pacer, download: Download, file: Path) -> None:
+    def __init__(
+        self, start: str, options: CrawlOptions, pacer: Pacer, download: Download, file: Path, has_login: bool
+    ) -> None:
         """file: the links found so far, so that a resumed crawl need not read its pages again."""
         self.start = urls.page_of(urls.normalise(start))
         self.disallowed = 0
         self.truncated = False
         self._options = options
+        self._has_login = has_login
         self._pacer = pacer
         self._download = download
         self._folders = {_folder_of(urls.without_userinfo(self.start))}
@@ -92,7 +95,7 @@ class Crawl:
             return
         if _identity(url) in self._seen or not url.startswith(("http:", "https:")):
             return
-        if _NOT_PAGES.search(url.partition("?")[0]) or _SIGNS_OUT.search(url):
+        if _NOT_PAGES.search(url.partition("?")[0]) or (self._has_login and _SIGNS_OUT.search(url)):
             return
         follow, deepest = self._options.follow, self._options.depth
         path = url.removeprefix(urls.origin_text(url)) if site_key(url) == site_key(self.start) else ""
@@ -187,4 +190,4 @@ def _identity(url: str) -> str:
     """What the spellings of one page's address have in common."""
     address, _, route = url.partition("#")
     path, _, query = _NOISE.sub("", address).partition("?")
-    return f"{path.rstrip('/')}?{query.rstrip('&')}#{route.partition('?id=')[0].strip('/!')}"
+    return f"{path}?{query.rstrip('&')}#{route.partition('?id=')[0].strip('/!')}"

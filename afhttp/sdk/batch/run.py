@@ -101,7 +101,10 @@ class Batch:
         if not isinstance(self._source, str):
             return self._source
         assert isinstance(options, CrawlOptions)
-        self._crawl = Crawl(self._source, options, self._pacer, self._download, self._folder / ".links.jsonl")
+        has_login = options.names_identity(caller.env) or any(getattr(options, name) for name in _CREDENTIALS)
+        self._crawl = Crawl(
+            self._source, options, self._pacer, self._download, self._folder / ".links.jsonl", has_login
+        )
         stack.callback(self._crawl.close)
         return self._crawl.items()
 
