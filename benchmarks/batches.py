@@ -1,10 +1,11 @@
 """Many pages at equal concurrency against crawl4ai, and how a long list scales."""
 
 import json
-import os
 import random
 import subprocess
 import time
+
+import psutil
 
 from benchmarks.contenders import AFHTTP
 from benchmarks.pages import documentation
@@ -58,13 +59,19 @@ def long_list(arena):
         (listing := arena.folder / "urls.txt").write_text("".join(f"{urls[n % 100]}?{n}\n" for n in range(count)))
         started = time.perf_counter()
         process = subprocess.Popen([AFHTTP, "fetch-many", listing], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        peak = _peak_mib(process)
         right = json.loads(process.stdout.read())["result"]["succeeded"] == count
         arena.board.record("A long list, s", f"{count:,} URLs", "list", time.perf_counter() - started, right)
-        arena.board.record("A long list, peak MiB", f"{count:,} URLs", "list", _peak_mib(process), right)
+        arena.board.record("A long list, peak MiB", f"{count:,} URLs", "list", peak, right)
         arena.server.hits.clear()
     arena.board.compare("A long list, s", "100,000 URLs", "10,000 URLs", at_most=12)
     arena.board.compare("A long list, peak MiB", "100,000 URLs", "10,000 URLs", at_most=1.1)
 
 
 def _peak_mib(process):
-    return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+    """Sampled until it ends. The system's own figure for a child starts from its parent's peak."""
+    watched, peak = psutil.Process(process.pid), 0
+    while process.poll() is None:
+        peak = max(peak, watched.memory_info().rss)
+        time.sleep(0.1)
+    return peak / 2**20
