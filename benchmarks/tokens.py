@@ -153,7 +153,8 @@ def _find_api(agent, url):
 
 def tokens(arena):
     server, store = arena.server, shop.install(arena.server)
-    arena.agent_browser.run("close")  # Or it would list the requests of the earlier rounds.
+    arena.agent_browser.run("close")  # Or each would list the requests of the earlier rounds.
+    timed(AFHTTP, "close")
     kit = cases.Kit(server, "/tokens/", random.Random(arena.seed))
     manual = server.add("/library/json.html", (PYTHON_DOCS / "library/json.html").read_bytes())
     rows = [[f"Item {number}", number * 7] for number in range(40)]
