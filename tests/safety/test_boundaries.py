@@ -32,11 +32,10 @@ def test_every_way_in_says_so(way, fresh_cli, server):
 
 
 def test_a_home_that_cannot_be_written_stops_neither_path(tmp_path, server, render):
-    cli = Cli(tmp_path)
-    cli.env = {name: value for name, value in cli.env.items() if name not in ("AFHTTP_SOCKET_DIR", "XDG_DATA_HOME")}
-    assert (
-        cli("fetch", server.add("/", PAGE), "--render", render, env={"HOME": "/proc/nobody"}).result["title"] == "Plain"
-    )
+    unset = ("AFHTTP_SOCKET_DIR", "XDG_DATA_HOME", "XDG_RUNTIME_DIR")
+    with Cli(tmp_path) as cli:
+        cli.env = {name: value for name, value in cli.env.items() if name not in unset} | {"HOME": "/proc/nobody"}
+        assert cli("fetch", server.add("/", PAGE), "--render", render).result["title"] == "Plain"
 
 
 def test_a_proxy_and_a_private_authority_hold_on_every_way(way, tls_server, proxy, authority, tmp_path):
