@@ -1,7 +1,5 @@
 """Whether the browser is needed, and how it should open the page."""
 
-import re
-
 from afhttp.engine.stage import optional, stage
 from afhttp.protocol.traffic import Request
 from afhttp.runtime.peeking import script_that_fills
@@ -9,10 +7,6 @@ from afhttp.runtime.run import Document, Route, Run
 
 _PASSABLE_STATUSES = (403, 406, 412, 418, 429, 503)
 """What servers tell a client that does not look like a browser."""
-_TOKEN = re.compile(
-    r"[?&](?:\w*token|code|key|t)=|(?<![A-Za-z0-9])(?=[A-Za-z]*\d)[A-Za-z0-9]{20}|[\da-f]{4}-[\da-f]{12}"
-)
-"""A link with one may work only once."""
 
 
 def escalation(document: Document) -> tuple[str, str] | None:
@@ -64,9 +58,8 @@ async def decide_render(run: Run, document: Document | None) -> Route | None:
         if turned_away and not request.repeatable:
             return None
         # A refusal may come of a redirect that a browser is spared, so the browser starts over. A shell is taken up
-        # where the redirects ended, and handed over whole if asking again could give another answer.
-        is_said_once = not request.repeatable or _TOKEN.search(response.url)
-        opening = request if turned_away else response if is_said_once else Request(response.url)
+        # where the redirects ended, and what a POST ended on is handed over whole.
+        opening = request if turned_away else Request(response.url) if request.repeatable else response
         run.route = Route(opening, turned_away or reading.has_real_content, suspect_wall=bool(reading.wall))
         trace.escalation_reason, trace.escalation_detail = reason
     return run.route

@@ -110,12 +110,17 @@ def test_failures_that_no_browser_gets_past_launch_none(client, tls_server):
         assert not client.fail(code, url).trace.render_used
 
 
-@pytest.mark.parametrize(("path", "options"), [("/order", {"data": "a=1"}), ("/once?token=1", {})])
-def test_a_shell_that_is_said_once_is_handed_to_the_browser(client, server, path, options):
+def test_an_escalated_page_keeps_its_way_to_other_local_servers(client, server, other_server):
+    api = other_server.add("/api", "Answered", headers={"Access-Control-Allow-Origin": "*"})
+    page = f"<div id=root></div><script>fetch('{api}').then((it) => it.text()).then((it) => root.append(it))</script>"
+    assert "Answered" in client.fetch(server.add("/123e4567-e89b-12d3-a456-426614174000", page)).content
+
+
+def test_the_shell_that_a_post_ends_on_is_handed_to_the_browser(client, server):
     server.add("/order", lambda visit: visit.redirect("/once", 303))
     answers = iter([SHELL])
     server.add("/once", lambda visit: visit.send(next(answers, PAGE)))
-    assert "Drawn by a script" in client.fetch(server.origin + path, **options).content
+    assert "Drawn by a script" in client.fetch(server.origin + "/order", data="a=1").content
 
 
 def test_early_hints_are_not_the_answer_and_the_next_page_is_its_own(client, server, render):
