@@ -33,8 +33,8 @@ async def check_page(run: Run, document: Document) -> None:
         run.warn(**warning)
     if reading.shell and run.options.render == "none" and not reading.wall and (response.status or 200) < 400:
         run.warn("empty_html_shell", f"a browser may show more: {reading.shell}")
-    was_sent_there = reading.is_login and _place(response.url) != _place(run.outbound.request.url)
-    if (was_sent_there or (reading.is_login and run.entered_secret)) and not run.tabs.lasting:
+    is_unwanted = reading.is_login and (run.entered_secret or _place(response.url) != _place(run.outbound.request.url))
+    if is_unwanted and not run.tabs.lasting:
         run.warn("login_required", "this ended on a sign-in form, and not on the page; use a --profile, or --takeover")
     if response.status == 401 and (challenge := response.headers.get("www-authenticate")):
         run.warn("authentication_required", f"the server asks for {challenge.split()[0][:20]} authentication")

@@ -15,7 +15,7 @@ from afhttp.browser.waiting import Waiter
 from afhttp.engine.stage import stage
 from afhttp.protocol.commands import Select, Upload
 from afhttp.protocol.errors import AfhttpError
-from afhttp.runtime.acting import Account, act
+from afhttp.runtime.acting import Account, act, stayed
 from afhttp.runtime.observation import page_elements
 from afhttp.runtime.run import Run
 from afhttp.runtime.targeting import aim_at, best_named
@@ -71,7 +71,7 @@ async def select(run: Run, page: Waiter, options: Select) -> Account:
     if about["kind"] != "select":
         return await act(run, page, by_clicking())
     account = await act(run, page, natively())
-    if account.keys().isdisjoint({"dialog", "navigated"}) and await field.call("connected"):
+    if stayed(account) and await field.call("connected"):
         held = await field.call("value")
         if set(held := held if about["multiple"] else [held]) != set(account["values"]):
             run.warn("value_differs", f"{about['self']} now holds {held!r:.200}")

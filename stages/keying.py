@@ -9,7 +9,7 @@ from afhttp.engine.stage import stage
 from afhttp.protocol.commands import Fill, OnTarget, Press
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.redaction import is_secret_name
-from afhttp.runtime.acting import Account, act
+from afhttp.runtime.acting import Account, act, stayed
 from afhttp.runtime.run import Run
 from afhttp.runtime.targeting import aim_at, find
 
@@ -58,7 +58,7 @@ async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Acco
     replacing |= about["kind"] == "picked"
     # Typing may move the focus along, as the boxes of a code do, and an editor adds characters of its own.
     comparable = "connected" if replacing else "holdsFocus"
-    if account.keys().isdisjoint({"dialog", "navigated"}) and await field.call(comparable):
+    if stayed(account) and await field.call(comparable):
         after, expected = await field.call("value"), text if replacing else f"{before or ''}{text}"
         if after is not None and after.split() != expected.split() and (replacing or "\n" not in text):
             unchanged = replacing and after == before and (not about["rich"] or after)

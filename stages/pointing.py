@@ -9,7 +9,7 @@ from afhttp.engine.stage import stage
 from afhttp.protocol.commands import Drag, OnTarget, Scroll
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.targets import parse_target
-from afhttp.runtime.acting import Account, act
+from afhttp.runtime.acting import Account, act, stayed
 from afhttp.runtime.run import Run
 from afhttp.runtime.targeting import aim_at, find
 
@@ -64,8 +64,7 @@ async def _tick(run: Run, page: Waiter, target: str, wanted: bool) -> Account:
     if state == wanted:
         return {"checked": wanted, "changed": False}
     account = await act(run, page, pointer.click(page.tab, aim))
-    stayed = account.keys().isdisjoint({"dialog", "navigated"})
-    if stayed and (box := await _as_redrawn(page, aim.handle)) and await box.call("checked") == (not wanted):
+    if stayed(account) and (box := await _as_redrawn(page, aim.handle)) and await box.call("checked") == (not wanted):
         raise AfhttpError("input_rejected", f"it was clicked, and is still {'unticked' if wanted else 'ticked'}")
     return {"checked": wanted, "changed": True} | account
 

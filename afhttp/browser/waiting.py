@@ -72,9 +72,10 @@ class Waiter:
                 await (self._until_ready() if wait.mode == "auto" else self._until_told(wait))
         except TimeoutError:
             self.timed_out = True
-            for download in self.tab.downloads if self.lasting else ():
-                download.outlasted = True
-            if not self.lasting:
+            if self.lasting:
+                for download in self.tab.downloads:
+                    download.outlasted = True
+            else:
                 await self._interrupt()
         else:
             self.timed_out = False

@@ -29,7 +29,7 @@ def compose(snapshot: Snapshot) -> Tree:
     holder = Element("div")
     layout = _Process(snapshot).build(0, holder, 0)
     root = next(holder.iter_elements(), holder)
-    return Tree(root, squeeze(layout.field("title")), shown_base(layout.field("baseURL")))
+    return Tree(root, squeeze(layout.field("title")), shown_base(layout.field("baseURL")), laid_out=True)
 
 
 class _Process:

@@ -71,12 +71,11 @@ def extract(response: Response, snapshot: Snapshot | None, spec: Extract, shown_
         if source := source_of(image):
             image.attrs["src"] = source
     tree.root.resolve_links(tree.base_url)
-    laid_out = snapshot is not None and not snapshot.is_markup
     rows = []
     for matches in found:
         row: Row = {}
         for name, (_, attribute, many) in fields.items():
-            values = (_value(element, attribute, laid_out) for element in matches.get(name, ()))
+            values = (_value(element, attribute, tree.laid_out) for element in matches.get(name, ()))
             row[name] = shown_url if name not in matches else list(values) if many else next(values, None)
         rows.append(row)
     return rows

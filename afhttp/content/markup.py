@@ -8,6 +8,7 @@ from turbohtml import Element, Node
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.redaction import Redactor
 
+HEADINGS = "h1, h2, h3, h4, h5, h6"
 MAX_BASE_CHARS = 8192
 """Every link repeats it."""
 
@@ -19,6 +20,8 @@ class Tree:
     base_url: str
     refresh: tuple[float, str] | None = None
     encoding: str | None = None
+    laid_out: bool = False
+    """A browser's layout is written on it as marks."""
 
 
 def squeeze(text: str) -> str:

@@ -167,7 +167,7 @@ def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, 
     if reading.hidden_chars > max(reading.own_chars, 500):
         reading.warn("hidden_text_dropped", f"{reading.hidden_chars} characters of hidden text were left out")
     if ask.views or ask.selector:
-        if not snapshot or snapshot.is_markup:
+        if not tree.laid_out:
             guess_flow(root)
         _render_html(reading, tree, response, ask)
 

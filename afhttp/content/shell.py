@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from turbohtml import Element
 
 from afhttp.content.loading import PATTERNS
-from afhttp.content.markup import Tree, squeeze
+from afhttp.content.markup import HEADINGS, Tree, squeeze
 from afhttp.protocol.trackers import is_tracker
 
 THIN_CHARS = 400
@@ -185,7 +185,7 @@ def _placeholders(root: Element, scripting: Scripting, chars: int) -> Iterator[s
         "[id*=spinner i], [class*=load i], [class*=spin i], [class*=skeleton i], [class*=shimmer i], [class*=pulse]"
     )
     for element in root.select(candidates):
-        own_id = "" if element.matches("h1, h2, h3, h4, h5, h6") else element.attr("id")  # That is made of its words.
+        own_id = "" if element.matches(HEADINGS) else element.attr("id")  # That is made of its words.
         name = f"{own_id or ''} {element.attr('class') or ''}"
         named = _NAMES.search(name) and not _FALSE_NAMES.search(name)
         declared = element.matches("[aria-busy=true], progress, [role=progressbar]")

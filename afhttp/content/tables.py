@@ -6,6 +6,7 @@ from itertools import pairwise
 from turbohtml import Element, Text
 
 from afhttp.content import marks
+from afhttp.content.markup import HEADINGS
 
 MAX_COLUMNS = 1000
 _FILL_PER_CELL = 30  # Keeps the grid in proportion to the markup, whatever spans it claims.
@@ -18,9 +19,7 @@ _ROLES = {
 }
 UNKNOWN_BLOCKS = "form, fieldset, legend, center, hgroup, search, dialog"
 """The converter takes these for inline elements."""
-_CELL_BLOCKS = (
-    f"p, div, li, ul, ol, dl, dt, dd, h1, h2, h3, h4, h5, h6, blockquote, section, figure, hr, pre, {UNKNOWN_BLOCKS}"
-)
+_CELL_BLOCKS = f"p, div, li, ul, ol, dl, dt, dd, {HEADINGS}, blockquote, section, figure, hr, pre, {UNKNOWN_BLOCKS}"
 _PAGE_PARTS = "table, h1, h2, form:has(p), nav, article"
 
 
@@ -83,7 +82,7 @@ def _cells(row: Element) -> list[Element]:
 
 
 def _is_layout(table: Element) -> bool:
-    if table.attr("role") in ("presentation", "none") or table.closest("h1, h2, h3, h4, h5, h6") is not None:
+    if table.attr("role") in ("presentation", "none") or table.closest(HEADINGS) is not None:
         return True
     if table.select_one(":scope > thead, :scope > caption, :scope > tbody > tr > th") is not None:
         return False

@@ -11,13 +11,12 @@ from afhttp.content.code import restore_code
 from afhttp.content.formulas import flatten_formulas
 from afhttp.content.icons import name_icons
 from afhttp.content.loading import PATTERNS
-from afhttp.content.markup import squeeze
+from afhttp.content.markup import HEADINGS, squeeze
 from afhttp.content.spacing import apply_flow
 from afhttp.content.tables import UNKNOWN_BLOCKS, adopt_lookalikes, flatten_tables
 from afhttp.protocol.redaction import is_secret_name
 from afhttp.protocol.trackers import is_tracker
 
-HEADINGS = "h1, h2, h3, h4, h5, h6"
 MAX_OPTIONS = 12
 _CHROME = PATTERNS["chrome"]
 _PERMALINKS = {"¶", "#", "§", "🔗", ""}
@@ -41,7 +40,7 @@ def tidy(root: Element) -> None:
     _images(root)
     _controls(root)
     _links(root)
-    for term in root.select("[role=heading]:not(h1, h2, h3, h4, h5, h6)"):
+    for term in root.select(f"[role=heading]:not({HEADINGS})"):
         term.tag = f"h{level}" if (level := term.attr("aria-level") or "") in tuple("123456") else "h2"
     for old in root.select("span:is(.line-through, .text-decoration-line-through, [style*=line-through])"):
         old.tag = "s"  # A price that no longer holds.

@@ -10,9 +10,8 @@ from afhttp.browser import captures
 from afhttp.browser.tab import Tab
 from afhttp.browser.waiting import Waiter
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.trackers import is_tracker
 from afhttp.runtime.downloads import keep_download
-from afhttp.runtime.reporting import report_readiness
+from afhttp.runtime.reporting import report_readiness, report_refusals
 from afhttp.runtime.run import Run
 
 Account = dict[str, Any]
@@ -50,7 +49,7 @@ async def act(run: Run, page: Waiter, action: Awaitable[Account | None], follows
         account["dialog"] = shown.tab.dialogs.current
     else:
         report_readiness(run, shown, since=started)
-    _report_refusals(run, tab, started)
+    report_refusals(run, tab, started)
     if any(file.state == "inProgress" for file in tab.downloads[downloads:]):
         account["download_state"] = "in_progress"
     finished = [file for file in tab.downloads[0 if page.lasting else downloads :] if file.state != "inProgress"]
@@ -66,18 +65,9 @@ async def act(run: Run, page: Waiter, action: Awaitable[Account | None], follows
     return account
 
 
-def _report_refusals(run: Run, tab: Tab, since: float) -> None:
-    """The input arrived, and a page may show no sign that what it asked for was turned down."""
-    if tab.form_problem:
-        run.warn("form_invalid", f"the form was not sent; {tab.form_problem}")
-    for sent in reversed(tab.network.exchanges):
-        if sent.started < since:
-            break
-        failed = (sent.status or 0) >= 400 or (sent.state == "failed" and not sent.canceled)
-        if failed and sent.resource_type in ("XHR", "Fetch") and sent.method != "GET" and not is_tracker(sent.url):
-            detail = f"{sent.method} {sent.url[:200]} failed with {sent.status or sent.error_text}"
-            run.warn("request_failed", detail, "network", sent.request_id)
-            break
+def stayed(account: Account) -> bool:
+    """Whether the page that was acted on can still be asked what came of it."""
+    return account.keys().isdisjoint({"dialog", "navigated"})
 
 
 async def _settle(run: Run, page: Waiter) -> None:

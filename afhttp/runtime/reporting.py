@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from afhttp.browser.network import Traffic
 from afhttp.browser.pending import DATA_TYPES
+from afhttp.browser.tab import Tab
 from afhttp.browser.waiting import Waiter
 from afhttp.protocol.results import ReadinessTrace
 from afhttp.protocol.trackers import is_tracker
@@ -13,6 +14,23 @@ from afhttp.runtime.run import Run
 def _let_down(traffic: Traffic) -> bool:
     failed = (traffic.status or 0) >= 400 or (traffic.state == "failed" and not traffic.canceled)
     return failed and traffic.resource_type in ("Script", *DATA_TYPES) and not is_tracker(traffic.url)
+
+
+def _warn_of(run: Run, failed: Traffic, prefix: str = "") -> None:
+    detail = f"{prefix}{failed.url[:200]} failed with {failed.status or failed.error_text}"
+    run.warn("request_failed", detail, "network", failed.request_id)
+
+
+def report_refusals(run: Run, tab: Tab, since: float) -> None:
+    """An action's input arrived, and a page may show no sign that what it asked for was turned down."""
+    if tab.form_problem:
+        run.warn("form_invalid", f"the form was not sent; {tab.form_problem}")
+    for sent in reversed(tab.network.exchanges):
+        if sent.started < since:
+            break
+        if sent.resource_type in ("XHR", "Fetch") and sent.method != "GET" and _let_down(sent):
+            _warn_of(run, sent, f"{sent.method} ")
+            break
 
 
 def _brief(run: Run, labels: Iterable[str]) -> list[str]:
@@ -62,12 +80,7 @@ def report_readiness(run: Run, page: Waiter, feed_cut: bool = False, since: floa
         and not page.lasting
         and (failed := next(filter(_let_down, tab.network.exchanges), None))
     ):
-        run.warn(
-            "request_failed",
-            f"{failed.url[:200]} failed with {failed.status or failed.error_text}",
-            "network",
-            failed.request_id,
-        )
+        _warn_of(run, failed)
     if verdict:
         trace.network_quiet = not pending
         trace.dom_stable = trace.text_stable = not doubt

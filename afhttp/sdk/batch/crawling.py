@@ -93,7 +93,7 @@ class Crawl:
             url = urls.without_userinfo(urls.canonical(urls.page_of(link)))
         except ValueError:
             return
-        if _identity(url) in self._seen or not url.startswith(("http:", "https:")):
+        if (identity := _identity(url)) in self._seen or not url.startswith(("http:", "https:")):
             return
         if _NOT_PAGES.search(url.partition("?")[0]) or (self._has_login and _SIGNS_OUT.search(url)):
             return
@@ -109,7 +109,7 @@ class Crawl:
         if len(self._queue) > 10 * self._options.max_pages:
             self.truncated = True
             return
-        self._seen.add(_identity(url))
+        self._seen.add(identity)
         self._queue.append(Item(url, depth=depth))
         self._file.write(orjson.dumps([url, depth]) + b"\n")
 
