@@ -41,9 +41,13 @@ def is_valid_name(name: str) -> bool:
     return 0 < len(name) <= 64 and not name.strip(_NAME_CHARACTERS) and not name.startswith(".")
 
 
+def variables_named(words: list[str]) -> set[str]:
+    return {word.rpartition("env:")[2] for word in words if "env:" in word}
+
+
 def relevant(env: "Mapping[str, str]", words: list[str]) -> dict[str, str]:
     """The variables that a daemon needs to act for this caller, with those that `words` name as `env:NAME`."""
-    named = {word.rpartition("env:")[2] for word in (*words, env.get("AFHTTP_TOKEN_SECRET", "")) if "env:" in word}
+    named = variables_named([*words, env.get("AFHTTP_TOKEN_SECRET", "")])
     return {
         name: env[name]
         for name in env

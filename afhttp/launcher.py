@@ -12,6 +12,10 @@ import sys
 from afhttp import __version__, addresses
 
 _quote = _json.encode_basestring_ascii
+_UNWRITTEN = (
+    '{"kind":"error","error":{"code":"io_error","message":%s,"retryable":true,'
+    '"hint":"The command has run. Check that the disk has room."},"trace":{}}\n'
+)
 
 
 def _guess_session(argv: list[str]) -> str:
@@ -33,11 +37,19 @@ def request(argv: list[str]) -> bytes:
 
 def write(descriptor: int, text: str) -> None:
     data = text.encode(errors="replace")
-    try:
-        while data:
+    while data:
+        try:
             data = data[os.write(descriptor, data) :]
-    except BrokenPipeError:
-        os._exit(141)  # Whoever was reading has had enough, as `head` does.
+        except BlockingIOError:
+            import select
+
+            select.select([], [descriptor], [])
+        except BrokenPipeError:
+            os._exit(141)  # Whoever was reading has had enough, as `head` does.
+        except OSError as error:
+            if descriptor == 1:
+                write(2, _UNWRITTEN % _quote(f"standard output cannot be written: {error.strerror}"))
+            os._exit(1)
 
 
 def _file_reply(name: str) -> bytes:
@@ -66,6 +78,9 @@ def relay(sock: _socket.socket, argv: list[str]) -> int | str:
                     return "local"
                 if key == '{"read"':
                     sock.sendall(_file_reply(_json.scanstring(rest, 1)[0]))
+                elif key == '{"variable"':
+                    value = os.environ.get(_json.scanstring(rest, 1)[0], "")
+                    sock.sendall(f'{{"value":{_quote(value)}}}\n'.encode())
                 elif key in ('{"stdout"', '{"stderr"'):
                     write(1 if key == '{"stdout"' else 2, _json.scanstring(rest, 1)[0])
     except FileNotFoundError:  # The working folder was deleted.

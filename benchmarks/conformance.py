@@ -51,7 +51,7 @@ def saved_pages(data, server, client, report):
     totals, recalls, escalated = Counter(), {}, []
     for name in sorted(path.removesuffix("/source.html") for path in files if path.endswith("/source.html")):
         url = server.add(f"/saved/{Path(name).name}", files[f"{name}/source.html"])
-        result = client.fetch(url, render="none", want="content")
+        result = client.fetch(url, render="none", want="content", allowed_domains="127.0.0.1")
         found = set(_WORD.findall(result.content.lower())) | set(words_of(_GFM.render(result.content)))
         expected = words_of(files[f"{name}/expected.html"].decode())
         lost = [word for word in expected if word not in found]

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.harness import Cli
+from tests.harness import Cli, browser_folders
 from tests.site.server import Server
 
 TIMEOUT_MS, HOSTILE_TIMEOUT_MS, LATE_MS = 20_000, 3000, 500
@@ -134,7 +134,7 @@ class Soak:
             "descriptors, less idle connections": self.daemon.num_fds() - len(self.daemon.net_connections("tcp")),
             "processes": len(self.daemon.children(recursive=True)),
             "renderers": len(self.renderers()),
-            "temp folders": len(list(self.cli.folder.glob("afhttp-browser-*"))),
+            "temp folders": len(browser_folders(self.daemon.pid)),
             "partial files": sum(
                 name.endswith(".part") or name.startswith(".scratch")
                 for *_, names in os.walk(self.cli.folder)
@@ -160,7 +160,7 @@ def main():
             late, family = soak.at_rest(), soak.daemon.children(recursive=True)
             soak.problems += filter(None, [(cli.sockets / "default.log").read_text()[:3000]])
         alive = [it for it in psutil.wait_procs(family, timeout=5)[1] if it.status() != psutil.STATUS_ZOMBIE]
-        soak.problems += [f"{it} outlived the daemon" for it in (*alive, *Path(folder).glob("afhttp-browser-*"))]
+        soak.problems += [f"{it} outlived the daemon" for it in (*alive, *browser_folders(soak.daemon.pid))]
     # A converter process, with its two pipes, may be idle at one count and gone at the other.
     slack = {"memory, MiB": early["memory, MiB"] * 0.1, "descriptors, less idle connections": 4, "processes": 2}
     soak.problems += [

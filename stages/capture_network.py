@@ -14,7 +14,7 @@ from afhttp.protocol.artifacts import NetworkArtifact, NetworkEntry
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import REDIRECT_STATUSES, Response
 from afhttp.runtime.folder import extension_for
-from afhttp.runtime.logs import entry_of, is_textual, learn_secrets, learn_tabs_secrets, shown_body, summary_of
+from afhttp.runtime.logs import entry_of, is_textual, shown_body, shown_message, summary_of
 from afhttp.runtime.run import Run
 
 
@@ -28,10 +28,9 @@ async def capture_network(run: Run, response: Response, page: Waiter | None) -> 
         for hop in run.exchanges
         if not tab or (handed_over and (hop.status in REDIRECT_STATUSES or hop.method != "GET"))
     ]
-    traffic = await learn_tabs_secrets(tab, run.redactor) if tab else []
-    redactor = None if options.no_network_redact else run.redactor
-    learn_secrets(earlier, run.redactor)
-    entries = {hop: entry_of(hop, run.deadline.started, redactor) for hop in (*earlier, *traffic)}
+    traffic = tab.network.exchanges if tab else []
+    await run.learn_secrets()
+    entries = {hop: entry_of(hop, run.deadline.started) for hop in (*earlier, *traffic)}
 
     mode = options.network_bodies or ("xhr" if options.wait.mode == "auto" else "off")
     if tab:
@@ -46,9 +45,9 @@ async def capture_network(run: Run, response: Response, page: Waiter | None) -> 
 
     main = tab.main_request if tab else earlier[-1] if earlier else None
     listed = list(entries.values())
-    summary = summary_of(listed, redacted=redactor is not None, dropped=tab.network.dropped if tab else 0)
+    summary = summary_of(listed, redacted=not options.no_network_redact, dropped=tab.network.dropped if tab else 0)
     artifact = NetworkArtifact(main_request_id=main.request_id if main else None, entries=listed, summary=summary)
-    return await run.save_model("network.json", artifact)
+    return await run.save_model("network.json", artifact, scrubbed=not options.no_network_redact)
 
 
 def _has_body(hop: Traffic, mode: str) -> bool:
@@ -61,13 +60,9 @@ def _file_name(entry: NetworkEntry, extension: str) -> str:
     return f"network-bodies/{re.sub(r'[^A-Za-z0-9.]', '-', entry.request_id)}{extension}"
 
 
-def _redacted(run: Run, text: str) -> str:
-    return text if run.options.no_network_redact else run.redactor.payload(text)
-
-
 async def _keep_body(run: Run, hop: Traffic, entry: NetworkEntry, body: bytes | BaseException) -> None:
     if hop.post_data:
-        sent = run.redactor.declared(_redacted(run, hop.post_data).encode())
+        sent = (await shown_message(run, hop.post_data)).encode(errors="replace")
         entry.request_body_file = str(await run.write(_file_name(entry, ".request.txt"), sent))
     if isinstance(body, AfhttpError):
         detail = f"no body for {entry.request_url}: {body.message}"
@@ -93,8 +88,12 @@ async def _write_body(run: Run, entry: NetworkEntry, body: bytes) -> None:
 async def _keep_messages(run: Run, hop: Traffic, entry: NetworkEntry, tab: Tab) -> None:
     if hop.resource_type not in tab.network.keep_messages:
         return
-    lines = (orjson.dumps(message | {"data": _redacted(run, message["data"])}) + b"\n" for message in hop.messages)
+    lines = []
+    for message in hop.messages:
+        data = await shown_message(run, message["data"], sent=message.get("direction") == "sent")
+        lines.append(orjson.dumps(message | {"data": data}) + b"\n")
+        await asyncio.sleep(0)  # There may be ten thousand.
     is_socket = hop.resource_type == "WebSocket"
     name = _file_name(entry, ".frames.jsonl" if is_socket else ".events.jsonl")
-    path = str(await run.write(name, run.redactor.declared(b"".join(lines))))
+    path = str(await run.write(name, b"".join(lines)))
     entry.websocket_frames_file, entry.sse_events_file = (path, None) if is_socket else (None, path)

@@ -18,4 +18,4 @@ async def capture_storage(run: Run, page: Waiter) -> Path:
         session_storage=dict(found["session"]),
         indexed_db_names=found["databases"],
     )
-    return await run.save_model("storage.json", artifact)
+    return await run.save_model("storage.json", artifact, scrubbed=False)

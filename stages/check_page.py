@@ -19,15 +19,17 @@ async def check_page(run: Run, document: Document) -> None:
     response, reading = document.response, document.reading
     run.fields |= {
         "status": response.status,
-        "final_url": run.redactor.url(response.url),
+        "final_url": response.url,
         "content_type": response.headers.get("content-type"),
-        "title": run.redactor.url(reading.title[:300]) or None,
+        "title": reading.title[:300] or None,
         "page_kind": reading.wall.kind if reading.wall else None,
     }
     if (response.status or 0) >= 400:
         run.fields["retry_after_s"] = max(0, math.ceil(retry_after(response))) or None
     if reading.links is not None:
         run.fields["links"] = reading.links
+    if run.with_links:
+        run.fields["landing_url"] = response.url
     run.trace.hidden_text_chars = reading.hidden_chars or None
     for warning in reading.warnings:
         run.warn(**warning)

@@ -1,8 +1,7 @@
 """Whether the browser is needed, and how it should open the page."""
 
 from afhttp.engine.stage import optional, stage
-from afhttp.protocol.traffic import Request
-from afhttp.runtime.peeking import script_that_fills
+from afhttp.runtime.peeking import doubt_about_scripts
 from afhttp.runtime.run import Document, Route, Run
 
 _PASSABLE_STATUSES = (403, 406, 412, 418, 429, 503)
@@ -35,12 +34,14 @@ def escalation(document: Document) -> tuple[str, str] | None:
     return None
 
 
-async def _scripts_verdict(run: Run, document: Document) -> tuple[str, str] | None:
+async def _second_look(run: Run, document: Document) -> tuple[str, str] | None:
     response, reading = document.response, document.reading
-    if response.status != 200 or response.download_name or not reading.scripts:
+    if response.status != 200 or response.download_name:
         return None
-    filler = await script_that_fills(run, response.url, reading.base_url, reading.scripts)
-    return ("empty_html_shell", f"its script {filler} adds content") if filler else None
+    if reading.wanted_sheets:
+        return "empty_html_shell", "a style sheet that may hide some of its text could not be read"
+    doubt = await doubt_about_scripts(run, document) if reading.scripts else None
+    return ("empty_html_shell", doubt) if doubt else None
 
 
 @stage(needs=[optional("fetched_document")], gives="route", when=lambda run, _: run.options.render != "none")
@@ -52,14 +53,15 @@ async def decide_render(run: Run, document: Document | None) -> Route | None:
         elif run.options.render == "auto":
             trace.escalation_reason = "requested_browser_feature"
         run.route = Route(request)
-    elif reason := escalation(document) or await _scripts_verdict(run, document):
+    elif reason := escalation(document) or await _second_look(run, document):
         response, reading = document.response, document.reading
-        turned_away = reason[0] != "empty_html_shell"
-        if turned_away and not request.repeatable:
+        # A static host's 404 that holds a whole app is a shell like any other.
+        is_shell = reason[0] == "empty_html_shell" or (response.status == 404 and not reading.wall)
+        if not is_shell and not request.repeatable:
             return None
-        # A refusal may come of a redirect that a browser is spared, so the browser starts over. A shell is taken up
-        # where the redirects ended, and what a POST ended on is handed over whole.
-        opening = request if turned_away else Request(response.url) if request.repeatable else response
-        run.route = Route(opening, turned_away or reading.has_real_content, suspect_wall=bool(reading.wall))
+        # A refusal is not the page, and may come of a redirect that a browser is spared, so the browser starts over.
+        opening = response if is_shell and response.url.startswith("http") else request
+        can_fall_back = reason[0] != "empty_html_shell" or reading.has_real_content
+        run.route = Route(opening, can_fall_back, suspect_wall=bool(reading.wall))
         trace.escalation_reason, trace.escalation_detail = reason
     return run.route

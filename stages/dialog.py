@@ -8,7 +8,7 @@ from afhttp.runtime.acting import Account, act
 from afhttp.runtime.run import Run
 
 
-@stage(needs=[optional("page")], page="exclusive", options=Dialog)
+@stage(needs=[optional("page")], page="exclusive", options=Dialog, harmless=True)
 async def dialog(run: Run, page: Waiter | None, options: Dialog) -> Account:
     """Answer the open dialog. In a pipeline, say how to answer the dialogs that later stages open."""
     if page and not page.lasting:

@@ -43,6 +43,8 @@ async def extract(run: Run, document: Document, options: Extract) -> Path:
         run.warn("artifact_empty", f"nothing visible matches {options.each!r}", name)
     elif unmatched := [field for field in options.fields if all(row[field] in (None, []) for row in rows)]:
         run.warn("artifact_empty", f"no row has a match for: {', '.join(unmatched)}", name)
+    if (shown := run.redactor.answer(rows)) != rows:
+        run.warn_of_masking(name)
     if options.format == "csv":
-        return await run.save("rows.csv", extraction.to_csv(options.fields, rows))
-    return await run.save("rows.json", orjson.dumps(rows))
+        return await run.save("rows.csv", extraction.to_csv(options.fields, shown), masked=False)
+    return await run.save("rows.json", orjson.dumps(shown), masked=False)

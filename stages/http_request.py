@@ -32,6 +32,7 @@ async def http_request(run: Run) -> Response | None:
         hint = "Leave out --render none, or give this call a --proxy-url."
         raise AfhttpError("proxy_failed", "the HTTP path starts here, and would go round the host's proxy", hint)
     transfer = run.transfer(jar, limit, run.exchanges)
+    transfer.is_for_page = True
     transfer.leaves_stalled_pages = run.options.render == "auto" and outbound.request.method == "GET"
 
     async def attempt() -> Response:

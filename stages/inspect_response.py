@@ -24,7 +24,7 @@ async def inspect_response(run: Run, page: Waiter) -> Response:
         response.body = await captures.main_body(tab)
         if response.body is None:
             raise AfhttpError("navigation_timeout", "time ran out before the response was complete")
-    elif "body" in run.wanted:
+    elif "body" in run.wanted or response.may_be_cut(by_browser=True):
         with contextlib.suppress(AfhttpError):  # `capture_body` says that it is missing; the page can still be read.
             response.body = await captures.main_body(tab)
     return response

@@ -8,7 +8,7 @@ from afhttp.browser.waiting import Waiter
 from afhttp.engine.stage import stage
 from afhttp.protocol.commands import Fill, OnTarget, Press
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.redaction import is_secret_name
+from afhttp.protocol.secret_signs import card_numbers, is_secret_name
 from afhttp.runtime.acting import Account, act, stayed
 from afhttp.runtime.run import Run
 from afhttp.runtime.targeting import aim_at, find
@@ -37,6 +37,9 @@ async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Acco
     if (about := await field.call("kind"))["readOnly"]:
         raise AfhttpError("element_disabled", f"{about['self']} is read-only")
     before = await field.call("value")
+    for number in card_numbers(text):
+        run.redactor.learn(number)
+        run.redactor.learn("".join(filter(str.isdigit, number)))
     if run.entered_secret:
         for password in (text, f"{before}{text}"):
             run.redactor.learn_password(password)

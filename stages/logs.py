@@ -13,8 +13,9 @@ from afhttp.protocol.commands import Log, OneRequest, Requests, ToFile
 from afhttp.protocol.errors import AfhttpError
 from afhttp.runtime.acting import Account
 from afhttp.runtime.bounding import bounded
+from afhttp.runtime.folder import extension_for
 from afhttp.runtime.har import archive, har_entry
-from afhttp.runtime.logs import console_events, entry_of, is_textual, learn_tabs_secrets, shown_body
+from afhttp.runtime.logs import console_events, entry_of, is_textual, shown_body, shown_message
 from afhttp.runtime.run import Run
 
 
@@ -43,9 +44,9 @@ async def errors(run: Run, page: Waiter, options: Log) -> Account:
 async def network_requests(run: Run, page: Waiter, options: Requests) -> Account:
     """The tab's requests, in brief."""
     log, types = page.tab.network, options.type.lower().replace(",", " ").split()
-    exchanges = await learn_tabs_secrets(page.tab, run.redactor)
+    exchanges = log.exchanges
     listed = [
-        {"id": it.request_id, "method": it.method, "url": run.redactor.url(it.url[:2000]), "type": it.resource_type}
+        {"id": it.request_id, "method": it.method, "url": it.url[:2000], "type": it.resource_type}
         | ({"status": it.status} if it.status else {})
         | ({} if it.state == "finished" else {"state": it.state})
         for it in exchanges
@@ -67,28 +68,37 @@ async def _body_of(run: Run, tab: Tab, traffic: Traffic) -> bytes | None:
 @stage(needs=["page"], gives="request_details", page="shared", options=OneRequest, answers=True)
 async def network_request(run: Run, page: Waiter, options: OneRequest) -> Account:
     """One request, with what it sent and what came back."""
-    exchanges = await learn_tabs_secrets(page.tab, run.redactor)
+    await run.learn_secrets()
+    exchanges = page.tab.network.exchanges
     traffic = next((it for it in exchanges if it.request_id == options.id), None)
     if traffic is None:
         raise AfhttpError("request_not_found", "this tab has no request with that id")
-    account: Account = {"request": entry_of(traffic, exchanges[0].started, run.redactor).model_dump(exclude_none=True)}
+    account: Account = {"request": entry_of(traffic, exchanges[0].started).model_dump(exclude_none=True)}
     if traffic.post_data:
-        account |= await bounded(run, "request_body", run.redactor.payload(traffic.post_data), run.max_output)
+        account |= await bounded(run, "request_body", await shown_message(run, traffic.post_data), run.max_output)
     body = await _body_of(run, page.tab, traffic)
     if body is None and traffic.received_bytes:
         run.warn("artifact_capture_failed", "the body has not ended, is too large, or is no longer held", "network")
     if body is not None and is_textual(traffic.mime_type):
         return account | await bounded(run, "body", body.decode(errors="replace"), run.max_output)
-    return account | {"body_file": body and await run.write("body.bin", body)}
+    return account | {"body_file": body and await run.write(f"body{extension_for(traffic.mime_type)}", body)}
 
 
 @stage(needs=["page"], gives="har_file", page="shared", options=ToFile)
 async def har(run: Run, page: Waiter, options: ToFile) -> Path:
     """The tab's requests as an HTTP Archive, with their text bodies."""
-    exchanges = await learn_tabs_secrets(page.tab, run.redactor)
-    redactor, entries = None if run.options.no_network_redact else run.redactor, []
-    for traffic in exchanges:
-        sent = redactor.payload(traffic.post_data) if redactor and traffic.post_data else traffic.post_data
+    await run.learn_secrets()
+    exchanges, entries = page.tab.network.exchanges, []
+    listed = [entry_of(traffic, 0) for traffic in exchanges]
+    if not run.options.no_network_redact:
+        listed = (await run.compute(0, run.redactor.scrub, {"entries": listed}))["entries"]
+    for traffic, entry in zip(exchanges, listed, strict=True):
+        sent = await shown_message(run, traffic.post_data) if traffic.post_data else None
         body = await _body_of(run, page.tab, traffic) if is_textual(traffic.mime_type) else None
-        entries.append(har_entry(traffic, entry_of(traffic, 0, redactor), sent, body))
-    return await run.save_as(options.path, "network.har", run.redactor.declared(orjson.dumps(archive(entries))))
+        entries.append(har_entry(traffic, entry, sent, body))
+    content = (
+        run.redactor.answer_file(orjson.dumps(archive(entries)), is_json=True)
+        if run.options.no_network_redact
+        else orjson.dumps(archive(entries))
+    )
+    return await run.save_as(options.path, "network.har", content)

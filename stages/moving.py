@@ -48,7 +48,7 @@ async def tab(run: Run, page: Waiter | None, options: commands.Tab) -> Account:
         tabs.activate(tabs.named(options.action))
     ordered = sorted(tabs.pages.items(), key=lambda item: int(item[0][1:]))
     listed = [
-        {"tab_id": name, "target_id": it.tab.id, "active": it is tabs.active, **await whereabouts(run, it.tab)}
+        {"tab_id": name, "target_id": it.tab.id, "active": it is tabs.active, **await whereabouts(it.tab)}
         for name, it in ordered
     ]
     return account | {"tabs": listed}

@@ -4,27 +4,42 @@ import asyncio
 import time
 
 from afhttp.browser.captures import main_response
+from afhttp.browser.handed_page import handing_over, needs_relay
+from afhttp.browser.tab import Tab
 from afhttp.browser.waiting import Waiter
 from afhttp.engine.stage import stage
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.traffic import Response
+from afhttp.protocol.traffic import Request, Response
 from afhttp.runtime.retrying import with_retries
 from afhttp.runtime.run import Route, Run, fall_back
+
+
+async def _open(run: Run, tab: Tab, opening: Request | Response) -> None:
+    context = run.tabs.identity.context
+    if isinstance(opening, Request) or context is None:
+        await run.tabs.navigate(tab, opening)
+        return
+    may_relay = not (context.shared or run.options.allowed_domains or run.outbound.proxies.for_url("http://127.0.0.1/"))
+    if needs_relay(opening) and not may_relay and run.outbound.request.repeatable:
+        await run.tabs.navigate(tab, Request(opening.url))
+        return
+    async with handing_over(context, tab, opening, may_relay):
+        await run.tabs.navigate(tab, opening)
 
 
 @stage(needs=["route"], gives="opened_page", on_failure=fall_back)
 async def navigate(run: Run, route: Route) -> Waiter:
     run.trace.render_decision = "browser"
+    run.awaiting("a free tab")
+    await run.take_tab_slot()
     try:
         # With an HTTP result in hand, a browser that hangs must leave time to write it.
         async with asyncio.timeout(run.deadline.last_call - time.monotonic() if route.can_fall_back else None):
-            run.awaiting("a free tab")
-            await run.cleanup.enter_async_context(run.pool.tab_slots)
             page = await run.open_tab()
             tab, run.trace.render_used = page.tab, True
 
             async def attempt() -> Response:
-                await run.tabs.navigate(tab, route.opening)
+                await _open(run, tab, route.opening)
                 return main_response(tab)
 
             run.awaiting("the response")

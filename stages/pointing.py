@@ -81,7 +81,7 @@ async def uncheck(run: Run, page: Waiter, options: OnTarget) -> Account:
     return await _tick(run, page, options.target, False)
 
 
-@stage(needs=["page"], page="exclusive", options=Scroll)
+@stage(needs=["page"], page="exclusive", options=Scroll, harmless=True)
 async def scroll(run: Run, page: Waiter, options: Scroll) -> Account:
     """Scroll the page or a panel."""
     main = page.tab.frames.main
@@ -93,7 +93,7 @@ async def scroll(run: Run, page: Waiter, options: Scroll) -> Account:
     return await act(run, page, panel.call("scrollBy", *_DIRECTIONS[options.direction], options.pixels))
 
 
-@stage(needs=["page"], page="exclusive", options=OnTarget)
+@stage(needs=["page"], page="exclusive", options=OnTarget, harmless=True)
 async def scrollintoview(run: Run, page: Waiter, options: OnTarget) -> Account:
     """Scroll to an element."""
     handle = await find(run, page.tab, options.target)

@@ -70,6 +70,8 @@ async def state(run: Run, page: Waiter | None, options: commands.State) -> Accou
     if options.action == "load":
         found = stored.decode(await run.caller.read(str(options.file)), path)
         await identity.load(found)
+        if found.databases:
+            run.warn("content_partial", "the file's IndexedDB records were not loaded; such a login needs a profile")
     else:
         found = stored.State.of(await identity.cookies())
         found.apply(stored.State(storage=identity.state.storage))
@@ -82,9 +84,10 @@ async def state(run: Run, page: Waiter | None, options: commands.State) -> Accou
             with contextlib.suppress(AfhttpError):
                 if options.action == "save":
                     items = await tab.evaluate(scripting.call("web_storage", area, "get", None))
+                    found.storage.pop((origin, area), None)
                     found.apply(stored.State(storage={(origin, area): items}))
                 elif area == "sessionStorage" and (items := found.storage.get((origin, area))):
-                    await tab.evaluate(scripting.call("web_storage", area, "replace", None, items))
+                    await tab.evaluate(scripting.call("web_storage", area, "add", None, items))
     if options.action == "save":
         await asyncio.to_thread(stored.write_privately, path, stored.encode(found))
     return {

@@ -85,7 +85,7 @@ async def _dress_all(run: Run) -> None:
         await run.page.tab.responds()
 
 
-@stage(name="set", needs=[optional("page")], page="exclusive", options=commands.Set)
+@stage(name="set", needs=[optional("page")], page="exclusive", options=commands.Set, harmless=True)
 async def set_(run: Run, page: Waiter | None, options: commands.Set) -> Account:
     """Set the viewport, the device, headers for the page's origin, media features, or being offline."""
     setters = {"viewport": _viewport, "device": _device, "headers": _headers, "media": _media, "offline": _offline}
@@ -96,7 +96,7 @@ async def set_(run: Run, page: Waiter | None, options: commands.Set) -> Account:
     return {"setting": options.setting}
 
 
-@stage(needs=[optional("page")], page="exclusive", options=commands.RouteTo)
+@stage(needs=[optional("page")], page="exclusive", options=commands.RouteTo, harmless=True)
 async def network_route(run: Run, page: Waiter | None, options: commands.RouteTo) -> Account:
     """Answer or fail the requests that match, in the server's place."""
     body = options.body or ""
@@ -107,7 +107,7 @@ async def network_route(run: Run, page: Waiter | None, options: commands.RouteTo
     return {"routes": list(run.tabs.routes)}
 
 
-@stage(needs=[optional("page")], page="exclusive", options=commands.Unroute)
+@stage(needs=[optional("page")], page="exclusive", options=commands.Unroute, harmless=True)
 async def network_unroute(run: Run, page: Waiter | None, options: commands.Unroute) -> Account:
     """Remove one route, or all."""
     routes = run.tabs.routes

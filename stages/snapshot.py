@@ -29,12 +29,16 @@ async def snapshot(run: Run, page: Waiter, options: Snapshot) -> Account:
     outline, elements = await page_elements(run, tab, not options.interactive, scope)
     if outline.truncated:
         run.warn("content_partial", f"the snapshot stopped at its {outline.truncated}; narrow it with --selector")
+    await run.learn_secrets()
     lines = lines_of(outline, elements, options, run.redactor)
     # A difference makes sense only between two views of the same kind.
     view = options.model_copy(update={"diff": False}).model_dump_json()
     before, page.last_snapshots[view] = page.last_snapshots.get(view), lines
-    account: Account = {"url": run.redactor.url(tab.frames.main.url)[:2000]}
+    account: Account = {"url": tab.frames.main.url[:2000]}
     if options.diff and before is not None:
-        lines = difference(before, lines)
+        lines = await run.compute(len(before) * len(lines), difference, before, lines)
         account["changed"] = bool(lines)
-    return account | await bounded(run, "snapshot", run.redactor.known("\n".join(lines)), run.max_output)
+    shown = run.redactor.known(text := "\n".join(lines))
+    if shown != text:
+        run.warn_of_masking("snapshot")
+    return account | await bounded(run, "snapshot", shown, run.max_output)

@@ -37,7 +37,7 @@ async def _holds(run: Run, page: Waiter, options: WaitFor) -> bool:
         return False
 
 
-@stage(needs=["page"], page="exclusive", options=WaitFor)
+@stage(needs=["page"], page="exclusive", options=WaitFor, harmless=True)
 async def wait(run: Run, page: Waiter, options: WaitFor) -> Account:
     """Wait for an element, a text, an address, a load state, an expression or a time."""
     started, [(kind, what)] = time.monotonic(), options.given().items()

@@ -59,6 +59,11 @@ def is_gone(pid):
         return True
 
 
+def browser_folders(pid):
+    """A daemon keeps them in the system's temporary folder, and not in its first caller's."""
+    return list(Path("/tmp").glob(f"afhttp-browser-{pid}-*"))
+
+
 def closed_port_url():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -22,6 +22,7 @@ from afhttp.browser.source import LaunchOptions, Source
 from afhttp.browser.websocket import Line
 from afhttp.protocol.endpoints import Endpoint
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.forks import keep_from_children
 
 _RELEASE_PATIENCE_S = 2.0
 
@@ -156,6 +157,7 @@ class Rental(Attachment):
             start_new_session=True,
         )
         assert agent.stdin and agent.stdout
+        keep_from_children(agent.stdin)
         agent.stdin.write(orjson.dumps([self.options.provider, dict(self.options.env)]) + b"\n")
         answer = orjson.loads(await _line_from(agent.stdout) or b'{"error": "its helper exited"}')
         if "error" in answer:

@@ -22,7 +22,7 @@ def create_database(folder: str, pem: str) -> None:
     failed |= nss.PK11_InitPin(slot, None, b"")
     trust = (ctypes.c_uint * 3)()
     failed |= nss.CERT_DecodeTrustString(trust, _TRUSTED_SERVER_CA)
-    for number, block in enumerate(re.findall(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", pem, re.S)):
+    for number, block in enumerate(re.findall(r"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----", pem, re.S)):
         der = ssl.PEM_cert_to_DER_cert(block)
         certificate = ctypes.c_void_p(decode(der, len(der)))
         failed |= nss.PK11_ImportCert(slot, certificate, ctypes.c_ulong(0), f"afhttp-{number}".encode(), 0)

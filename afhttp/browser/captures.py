@@ -7,7 +7,6 @@ from afhttp.browser.frames import Frame
 from afhttp.browser.tab import Download, Tab
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.snapshots import STYLE_NAMES, Snapshot
-from afhttp.protocol.trackers import is_tracker
 from afhttp.protocol.traffic import Response
 
 REMOTE_FRAME_TIMEOUT_S = 3.0
@@ -58,7 +57,7 @@ async def snapshot(tab: Tab, frame: Frame | None = None) -> Snapshot:
                 return owner["backendNodeId"], await snapshot(tab, child)
         return None
 
-    frames = await asyncio.gather(*(attach(child) for child in remote if not is_tracker(child.url)))
+    frames = await asyncio.gather(*(attach(child) for child in remote if not child.is_tracker))
     return Snapshot(await reply, dict(filter(None, frames)))
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.forks import keep_input_from_children
 
 START_TIMEOUT_S = 20
 # Its standard input is a pipe that only the owner holds. When that closes, or the program exits, the group is ended.
@@ -30,6 +31,7 @@ class Child:
                 stdin=asyncio.subprocess.PIPE, stdout=output, stderr=output,
                 env=env, cwd=folder, start_new_session=True,
             )  # fmt: skip
+        keep_input_from_children(process)
         return cls(process, name, log)
 
     @property

@@ -12,7 +12,6 @@ from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Request
 from afhttp.protocol.urls import BLANK
 
-_RECYCLE_S = 2
 SPARE_URL = f"{BLANK}#afhttp-spare"
 """What a host's spare tab shows."""
 
@@ -57,7 +56,6 @@ class Context:
         self._download_behaviour = source.download_behaviour(self.has_window) | self._scope
         self._opening = 0
         self._attaching: set[str] = set()
-        self._recycled: list[asyncio.Task[Tab | None]] = []
         self._direct_downloads()
 
     def _direct_downloads(self) -> None:
@@ -67,9 +65,6 @@ class Context:
         spare, self.spare = self.spare, None
         if spare and not spare.session.ended:
             return spare
-        while self._recycled:
-            if tab := await self._recycled.pop(0):
-                return tab
         if self.source.backend.one_tab:
             await self._until_free()
         self._opening += 1
@@ -136,21 +131,24 @@ class Context:
         self.root.post("Target.detachFromTarget", sessionId=tab.session.id)
         self._forget(tab)
 
-    def recycle(self, used: Tab) -> None:
-        async def blank() -> Tab | None:
-            try:
-                async with asyncio.timeout(_RECYCLE_S):
-                    await used.navigate(Request(BLANK))
-                    await used.until(lambda: used.frames.main.loaded)
-            except (AfhttpError, TimeoutError):
-                self.close_tab(used)
-                return None
-            tab = self.tabs[used.id] = self._make_tab(used.session, used.id)
-            tab.succeed(used)
-            return tab
+    async def pass_on(self, used: Tab, keep_tab: bool) -> Tab:
+        """Make a silenced tab the spare one, with none of its page's past.
 
+        keep_tab: it has shown one origin only. Session storage is the tab's, and only a live document can clear it.
+        """
+        if not keep_tab:
+            self.close_tab(used)
+            self.spare = await self.new_tab()
+            return self.spare
         used.discard_downloads()
-        self._recycled.append(asyncio.create_task(blank()))
+        await used.evaluate_apart("sessionStorage.clear(); name = ''")
+        await used.navigate(Request(BLANK))
+        await used.until(lambda: used.frames.main.loaded)
+        used.session.post("Emulation.setScriptExecutionDisabled", value=False)
+        used.session.post("Page.resetNavigationHistory")
+        self.spare = self.tabs[used.id] = self._make_tab(used.session, used.id)
+        self.spare.succeed(used)
+        return self.spare
 
     def close_tab(self, tab: Tab) -> None:
         self.root.post("Target.closeTarget", targetId=tab.id)
@@ -208,6 +206,11 @@ class Context:
 
     def cancel_download(self, download: Download) -> None:
         self.root.post("Browser.cancelDownload", guid=download.guid, **self._scope)
+
+    def grant(self, permission: str, origin: str) -> asyncio.Future[Params]:
+        return self.root.send(
+            "Browser.setPermission", permission={"name": permission}, setting="granted", origin=origin, **self._scope
+        )
 
     async def cookies(self) -> list[Params]:
         return list((await self.root.send("Storage.getCookies", **self._scope))["cookies"])

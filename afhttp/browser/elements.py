@@ -13,7 +13,6 @@ from afhttp.browser.frames import Frame
 from afhttp.browser.tab import Tab
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.targets import Locator
-from afhttp.protocol.trackers import is_tracker
 
 GROUP = "afhttp"
 
@@ -119,7 +118,7 @@ async def by_locator(tab: Tab, locator: Locator, limit: int) -> tuple[list[Handl
                 raise
             return 0, 0, frame, ""
 
-    frames = [it for it in tab.frames.by_id.values() if not it.parent or (it.context_id and not is_tracker(it.url))]
+    frames = [it for it in tab.frames.by_id.values() if not it.parent or (it.context_id and not it.is_tracker)]
     ranked = await asyncio.gather(*map(search, frames))
     best = max((rank for rank, count, *_ in ranked if count), default=0)
     handles: list[Handle] = []

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from afhttp.browser.connection import Params, Session
-from afhttp.protocol.urls import BLANK
+from afhttp.protocol.meaning import Meaning
+from afhttp.protocol.trackers import is_tracker
+from afhttp.protocol.urls import BLANK, origin_text
 
 
 @dataclass(eq=False)
@@ -26,7 +28,15 @@ class Frame:
     """When, and to where, a meta refresh is due."""
     tampered_since: float | None = None
     """When its scripts were found to have broken the built-ins that the probe needs."""
+    meanings: dict[int, Meaning] = field(default_factory=dict)
+    """What its controls stood for at the last look, by backend id."""
+    acted_on: set[int] = field(default_factory=set)
+    """The controls that the caller has acted on since."""
     _own_world: tuple[object, int] = (None, 0)
+
+    @property
+    def is_tracker(self) -> bool:
+        return self.parent is not None and (self.parent.is_tracker or is_tracker(self.url, self.parent.url))
 
     async def own_world(self) -> int:
         """The id of an isolated world, whose built-ins the page cannot change."""
@@ -45,6 +55,8 @@ class Frames:
         self.commits = 0
         self.moves = 0
         """Also counts moves within a document, and those that came to nothing."""
+        self.origins: set[str] = set()
+        """Those of every document that it has shown."""
         self._changed = changed
         self._replaced = replaced
         self.handlers = {
@@ -112,9 +124,12 @@ class Frames:
         fields = params["frame"]
         frame = self.adopt(fields["id"], session, fields.get("parentId"))
         frame.url = fields.get("unreachableUrl") or fields["url"] + fields.get("urlFragment", "")
+        if frame.url.startswith("http"):
+            self.origins.add(origin_text(frame.url))
         frame.loader_id, frame.error_page = fields["loaderId"], "unreachableUrl" in fields
         frame.leaving_since = frame.refresh = frame.tampered_since = None
         frame.parsed = frame.loaded = False
+        frame.meanings, frame.acted_on = {}, set()
         self._remove_children(frame)
         if frame is self.main:
             self.version += 1

@@ -11,7 +11,7 @@ from afhttp.protocol.targets import glob_matches
 from afhttp.protocol.traffic import HopPolicy, Request, Response
 
 _UNTHROTTLED = {"latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
-_NOT_REPLAYED = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
+_NOT_REPLAYED = ("content-encoding", "content-length", "transfer-encoding", "connection", "set-cookie")
 
 
 @dataclass
@@ -35,6 +35,8 @@ class Interceptor:
     rules: Rules | None = None
     opening: Request | Response | None = None
     """What the next navigation sends in place of a plain GET, or gets in place of sending anything."""
+    relay_url: str | None = None
+    """Where the browser is to get such a response from, without the page knowing."""
     refused: dict[str, AfhttpError] = field(default_factory=dict)
     """By CDP request id."""
     attended: bool = False
@@ -72,6 +74,8 @@ class Interceptor:
             return
         try:
             self.rules.policy.admit(url)
+            if params["resourceType"] == "Document" and params["frameId"] == self.main_frame:
+                self.rules.policy.admit_page(url)
         except AfhttpError as error:
             self._refuse(session, params, error)
             return
@@ -114,7 +118,11 @@ class Interceptor:
         if params["resourceType"] == "Document" and params["frameId"] == self.main_frame:
             opening, self.opening = self.opening, None
         if isinstance(opening, Response):
-            _replay(session, params["requestId"], opening)
+            if relay_url := self.relay_url:
+                self.relay_url = None
+                session.post("Fetch.continueRequest", requestId=params["requestId"], url=relay_url)
+            else:
+                _replay(session, params["requestId"], opening)
             return
         changes: Params = {}
         headers = dict(policy.headers_for(request["url"]))
@@ -143,13 +151,13 @@ class Interceptor:
         session.post("Fetch.continueWithAuth", requestId=params["requestId"], authChallengeResponse=answer)
 
 
+def replayed_headers(response: Response) -> list[tuple[str, str]]:
+    kept = {name: values for name, values in response.headers.items() if name not in _NOT_REPLAYED}
+    return [(name, value) for name, values in kept.items() for value in values.split("\n")]
+
+
 def _replay(session: Session, request_id: str, response: Response) -> None:
-    headers = [
-        {"name": name, "value": value}
-        for name, values in response.headers.items()
-        for value in values.split("\n")
-        if name not in _NOT_REPLAYED
-    ]
+    headers = [{"name": name, "value": value} for name, value in replayed_headers(response)]
     body = base64.b64encode(response.read()).decode()
     session.post(
         "Fetch.fulfillRequest", requestId=request_id, responseCode=response.status, responseHeaders=headers, body=body

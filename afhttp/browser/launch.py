@@ -10,6 +10,7 @@ import sys
 
 from afhttp.browser.source import LaunchOptions, Source
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.forks import keep_from_children
 
 _FLAGS = (
     "--remote-debugging-pipe",
@@ -66,6 +67,8 @@ class BrowserProcess(Source):
         (self._user_data / "SingletonLock").unlink(missing_ok=True)
         control, their_control = socket.socketpair()
         self._stderr, their_stderr = socket.socketpair()
+        keep_from_children(control)
+        keep_from_children(self._stderr)
         with their_control, their_stderr:
             try:
                 self.pid = _spawn(self._command(), env, their_control.fileno(), their_stderr.fileno())

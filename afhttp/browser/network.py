@@ -194,6 +194,9 @@ class NetworkLog:
     def _finished(self, session: Session, params: Params) -> None:
         if traffic := self.open.get(params["requestId"]):
             traffic.session = session  # A frame's or worker's first request starts in its parent and ends in itself.
+            declared = traffic.response_headers.get("content-length", "")
+            if not traffic.received_bytes and declared.isdecimal() and traffic.method != "HEAD":
+                traffic.received_bytes = int(declared[:18])  # A body that is read as a blob passes unannounced.
             self._end(traffic)
 
     def _failed(self, _: Session, params: Params) -> None:

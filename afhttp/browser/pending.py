@@ -15,9 +15,7 @@ from afhttp.protocol.trackers import is_tracker
 DATA_TYPES = ("XHR", "Fetch", "EventSource")
 _CODE_TYPES = ("Document", "Script", "Stylesheet", "Other")
 _STREAM_TYPES = re.compile(r"text/event-stream|.*(?:ndjson|jsonl|json-seq|stream\+json|grpc-web.*|x-mixed-replace)")
-_LONG_POLL = re.compile(
-    r"long[_-]?poll|/poll(?:$|[?/])|comet|subscribe|/listen|keep-?alive|transport=polling|[?&]watch="
-)
+_LONG_POLL = re.compile(r"long[_-]?poll|/cometd/|transport=polling|[?&]watch=(?:true|1)")
 _CACHE_BUSTER = re.compile(r"\d{9,}|0\.\d{6,}")
 _STILL_WORKING = re.compile(
     rb'"(?:status|state|phase)"\s*:\s*"(?:pending|processing|queued|running|working|waiting|started|in.?progress)"'
@@ -46,7 +44,8 @@ def _label(traffic: Traffic) -> str:
 class Requests:
     """The requests of one document. One that repeats an earlier one is a poll."""
 
-    def __init__(self) -> None:
+    def __init__(self, page: Frame) -> None:
+        self._page = page
         self.latest_answer: Traffic | None = None
         """The last small reply, which may be a job's status."""
         self._answered: Counter[str] = Counter()
@@ -59,12 +58,12 @@ class Requests:
         self._hanging |= {_endpoint(traffic) for traffic in open_requests if traffic.started < time.monotonic() - 0.3}
 
     def ended(self, traffic: Traffic, parsed: bool) -> None:
-        if traffic.resource_type in DATA_TYPES and not is_tracker(traffic.url):
+        if traffic.resource_type in DATA_TYPES and not is_tracker(traffic.url, self._page.url):
             if len(self._answered) < 1000:
                 self._answered[_identity(traffic)] += 1
             if traffic.state == "finished" and traffic.received_bytes <= MAX_STATUS_BYTES:
                 self.latest_answer = traffic
-        elif traffic.resource_type == "Script" and parsed and not is_tracker(traffic.url):
+        elif traffic.resource_type == "Script" and parsed and not is_tracker(traffic.url, self._page.url):
             self._scripts.append(traffic)
 
     def work(self, open_requests: list[Traffic], now: float, with_assets: bool) -> list[Work]:
@@ -80,7 +79,7 @@ class Requests:
 
     def _sort(self, traffic: Traffic, with_assets: bool) -> list[Work]:
         key, label, kind = traffic.request_id, _label(traffic), traffic.resource_type
-        if is_tracker(traffic.url) or traffic.url.endswith("/favicon.ico"):
+        if is_tracker(traffic.url, self._page.url) or traffic.url.endswith("/favicon.ico"):
             return [Work(key, label, "background")]
         if kind in ("WebSocket", "EventSource") or (kind in DATA_TYPES and _STREAM_TYPES.fullmatch(traffic.mime_type)):
             return self._stream(traffic, label)
@@ -109,7 +108,7 @@ class Requests:
 
 def from_probe(item: dict[str, Any], frame: Frame, now: float) -> Work:
     nature: Nature = "poll" if item.get("stream") else "clock" if "period" in item else "task"
-    if is_tracker(item.get("url", "")):
+    if is_tracker(item.get("url", ""), frame.url):
         nature = "background"
     return Work(
         f"{frame.loader_id} {item['id']}",

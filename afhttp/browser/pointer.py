@@ -62,17 +62,27 @@ async def hover(tab: Tab, aim: Aim) -> None:
     await _mouse(tab, "Moved", await aim.point())
 
 
+async def _press_and_release(tab: Tab, aim: Aim, point: Point, number: int) -> Point:
+    """A press may move its own target, as when it ends the editing of a field above. The release follows it there."""
+    try:
+        await _mouse(tab, "Pressed", point, button="left", buttons=1, clickCount=number)
+        if number == 1 and tab.frames.main.leaving_since is None:
+            across, down = await aim.handle.call("drift")
+            point = (point[0] + across, point[1] + down)
+    finally:
+        released = _mouse(tab, "Released", point, button="left", clickCount=number)
+    await released
+    return point
+
+
 async def click(tab: Tab, aim: Aim, count: int = 1) -> None:
-    """If the page changes between the aim and the press, a guard in the page swallows the press, and it is redone."""
+    """If the page changes under the pointer, a guard in the page swallows the click, and it is redone."""
     while True:
-        point = await aim.point(guard=True)
-        events = [_mouse(tab, "Moved", point)]
-        for number in range(1, count + 1):
-            events.append(_mouse(tab, "Pressed", point, button="left", buttons=1, clickCount=number))
-            events.append(_mouse(tab, "Released", point, button="left", clickCount=number))
-        report = None
+        point, report = await aim.point(guard=True), None
         with contextlib.suppress(AfhttpError):  # A click that takes its page or its tab away has landed.
-            await asyncio.gather(*events)
+            _mouse(tab, "Moved", point)
+            for number in range(1, count + 1):
+                point = await _press_and_release(tab, aim, point, number)
             if tab.frames.main.leaving_since is None:
                 report = await aim.handle.call("verdict")
         if not report:

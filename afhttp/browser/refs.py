@@ -1,9 +1,11 @@
-"""Refs. One names an element for as long as that element lives, and its number is never used again."""
+"""Refs. One names an element while that lives and stands for the same thing, and its number is never used again."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from afhttp.browser.frames import Frame
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.meaning import Meaning, is_same
 
 MAX_REFS = 200_000
 
@@ -34,11 +36,23 @@ class Refs:
             self._referents[ref] = referent
         return self._refs[referent]
 
+    def review(self, frame: Frame, meanings: Mapping[int, Meaning]) -> None:
+        """Retire the ref of each control that now stands for something else. It gets a new one when next listed."""
+        for backend_id, meaning in meanings.items():
+            old = frame.meanings.get(backend_id)
+            if old and old.watched != meaning.watched and not is_same(old, meaning, backend_id in frame.acted_on):
+                if ref := self._refs.pop(Referent(frame.id, frame.loader_id, backend_id), None):
+                    del self._referents[ref]
+        if len(frame.meanings) > MAX_REFS:
+            frame.meanings.clear()
+        frame.meanings |= meanings
+        frame.acted_on -= meanings.keys()
+
     def look_up(self, ref: str) -> Referent:
         if ref in self._referents:
             return self._referents[ref]
         if ref[:1] == "e" and ref[1:].isdecimal() and 0 < int(ref[1:20]) <= self.issued:
-            raise stale(ref, "its page is gone")
+            raise stale(ref, "its element now stands for something else, or its page is gone")
         raise AfhttpError("ref_unknown", f"no snapshot has given out @{ref[:20]}")
 
 

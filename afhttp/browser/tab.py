@@ -49,6 +49,7 @@ class Tab:
     def __init__(self, session: Session, target_id: str, probe: str, user_agent: str, backend: Backend) -> None:
         self.session = session
         self.backend = backend
+        self.had_service_worker = False
         self.is_foreign = False
         """Someone else opened it, so it is never closed unless the caller says so."""
         self.id = target_id
@@ -122,6 +123,12 @@ class Tab:
         """Take over a tab that is attached already, with none of its logs."""
         self.session.on_event = self._dispatch
         self._sessions, self._settings, self.viewport = {self.session}, used._settings, used.viewport
+
+    async def silence(self) -> None:
+        """Stop the page's scripts, so that it stores and sends nothing more, even as it is left."""
+        for session in self._sessions - {self.session}:
+            session.post("Emulation.setScriptExecutionDisabled", value=True)
+        await self.session.send("Emulation.setScriptExecutionDisabled", value=True)
 
     def govern(self, rules: Rules) -> None:
         self.interceptor.rules = rules
@@ -210,6 +217,7 @@ class Tab:
 
     def _child_attached(self, _: Session, params: Params) -> None:
         child, target = self.session.connection.session(params["sessionId"]), params["targetInfo"]
+        self.had_service_worker |= target["type"] == "service_worker"
         if target["type"] == "iframe":
             self.frames.adopt(target["targetId"], child, target.get("parentFrameId"))
 

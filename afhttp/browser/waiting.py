@@ -13,7 +13,6 @@ from afhttp.browser.network import Traffic
 from afhttp.browser.readiness import Readiness, Verdict, View, Work
 from afhttp.browser.tab import Tab
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.trackers import is_tracker
 from afhttp.protocol.traffic import MAX_REDIRECTS
 from afhttp.protocol.values import Wait
 
@@ -61,7 +60,7 @@ class Waiter:
 
     def __post_init__(self) -> None:
         self._machine = Readiness()
-        self._requests = pending.Requests()
+        self._requests = pending.Requests(self.tab.frames.main)
         self.tab.network.on_end.append(lambda traffic: self._requests.ended(traffic, self.tab.frames.main.parsed))
 
     async def wait(self, wait: Wait, give_up_at: float) -> bool:
@@ -178,7 +177,7 @@ class Waiter:
         )
         self._machine = Readiness(expected.min_text_bytes, expected.stable_s, ERROR_PAGE_PATIENCE_S if refused else inf)
         if self._commits >= 0:
-            self._requests = pending.Requests()
+            self._requests = pending.Requests(self.tab.frames.main)
         self._commits, self._acted, self._patience_s = self.tab.frames.commits, False, _FRAME_TIMEOUT_S
 
     def _surely_busy(self) -> bool:
@@ -189,7 +188,7 @@ class Waiter:
         tab = self.tab
         # A request that ends while the sample travels has not had its effect yet, so it counts for one more round.
         before = self._requests.work(self._open_requests(), time.monotonic(), self.expectations.with_assets)
-        frames = [frame for frame in tab.frames.by_id.values() if frame.context_id and not is_tracker(frame.url)]
+        frames = [frame for frame in tab.frames.by_id.values() if frame.context_id and not frame.is_tracker]
         frames = [tab.frames.main, *[frame for frame in frames if frame.parent][:_MAX_FRAMES]]
         leaving = tab.frames.main.leaving_since is not None  # Chromium holds commands back until it commits.
         if leaving:

@@ -14,6 +14,7 @@ from afhttp.browser.connection import Connection
 from afhttp.protocol.endpoints import Endpoint
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.events import error_of
+from afhttp.protocol.forks import keep_from_children
 
 AGENT = f"afhttp/{__version__}"
 HEARTBEAT_S = 30
@@ -118,6 +119,7 @@ class Line:
 
     async def dial(self, connection: Connection, url: str, **options: Any) -> None:
         socket = await self.open_socket(url, **options)
+        keep_from_children(socket.get_extra_info("socket")._sock)
         outbox = Outbox(socket)
 
         async def listen() -> None:

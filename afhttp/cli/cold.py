@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from afhttp import addresses, launcher
-from afhttp.starter import Starter
+from afhttp.starter import Starter, start_daemon
 
 if TYPE_CHECKING:
     from afhttp.cli.output import Message
@@ -17,16 +17,20 @@ NEVER_START |= {"pipeline", "profile", "report", "session", "skill", "ui"}
 
 def run(argv: list[str], session: str | None, earlier: str | None) -> int:
     """session: the launcher's guess, or None if no daemon is to be used. earlier: how its own attempt ended."""
-    # The parser's imports and the daemon's take about as long as each other, so they run side by side.
-    starter = (
-        Starter(addresses.socket_folder(), session)
-        if session
+    starter = None
+    if (
+        session
         and not earlier
         and argv
         and argv[0] not in NEVER_START
         and {"-h", "--help", "--version"}.isdisjoint(argv)
-        else None
-    )
+    ):
+        # The parser's imports and the daemon's take about as long as each other, so they run side by side.
+        starter = start_daemon(addresses.socket_folder(), session)
+        if starter is None and (sock := addresses.connect(addresses.socket_folder(), session)):
+            if isinstance(outcome := launcher.relay(sock, argv), int):
+                return outcome
+            earlier = outcome
     from afhttp.cli import output
     from afhttp.cli.parser import parse
     from afhttp.protocol.errors import AfhttpError
@@ -84,7 +88,8 @@ def _dispatch(argv: list[str], invocation: "Invocation", starter: Starter | None
     for _ in range(3):  # A daemon may be on its way out just as it is reached.
         sock = None if starter else addresses.connect(addresses.socket_folder(), session)
         if sock is None and runs != "in_daemon":
-            problem = (starter or Starter(addresses.socket_folder(), session)).confirm(first_call)
+            starter = starter or start_daemon(addresses.socket_folder(), session)
+            problem = starter.confirm(first_call) if starter else None
             starter = None
             if problem and needs_daemon:
                 raise AfhttpError("daemon_unavailable", f"the daemon could not start: {problem}")

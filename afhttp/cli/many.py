@@ -11,6 +11,7 @@ from afhttp.cli.parser import Common
 from afhttp.cli.running import with_body_read
 from afhttp.protocol.batches import BatchItem, BatchResult
 from afhttp.protocol.caller import Caller
+from afhttp.protocol.errors import AfhttpError
 from afhttp.sdk.batch.run import Batch, streamed
 from afhttp.sdk.batch.url_lists import read_list
 from afhttp.sdk.core import Core
@@ -61,4 +62,8 @@ async def run(core: Core, options: FetchMany | CrawlFrom, common: Common) -> Bat
             async for item in outcomes:
                 report(item)
     assert batch.summary
+    if not batch.summary.total:
+        raise batch.summary.added_to(AfhttpError("invalid_argument", "there was no URL to fetch", "Correct the list."))
+    if not batch.summary.succeeded:
+        raise batch.summary.added_to(AfhttpError("too_many_failures", "every URL failed"))
     return batch.summary

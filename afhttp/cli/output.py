@@ -63,9 +63,15 @@ def _plain(payload: dict[str, Any]) -> str:
     return "\n".join([_TERMINAL_CONTROL.sub("", payload[name or ""]).removesuffix("\n"), *_plain_lines(notes, "")])
 
 
+def _json_line(event: Event) -> str:
+    """JSON lets the C1 controls stand as they are, and a terminal obeys them."""
+    line = orjson.dumps(event).decode()
+    return line if line.isascii() else _CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", line)
+
+
 def printed(event: Event, common: Common) -> Message:
     usual = "stdout" if event["kind"] == "result" else "stderr"
-    text = _plain(event[event["kind"]]) if common.output == "plain" else orjson.dumps(event).decode()
+    text = _plain(event[event["kind"]]) if common.output == "plain" else _json_line(event)
     return {usual if common.output_to == "split" else common.output_to: text + "\n"}
 
 

@@ -26,7 +26,8 @@ async def run(action: str, arguments: Options) -> CommandResult:
     source = await pipelines.load(arguments.pipeline, Caller())
     if action == "show":
         return CommandResult(code=code, yaml=source.text)
-    job = plan(FetchOptions(url=""), None if arguments.pipeline == "default" else try_out(source, catalogue), catalogue)
+    binding = None if arguments.pipeline == "default" else try_out(source, catalogue, for_any_want=action == "check")
+    job = plan(FetchOptions(url=""), binding, catalogue)
     if action == "graph":
         return CommandResult(code=code, mermaid=authoring.mermaid(job))
     fields = {"inputs": [*source.pipeline.inputs], "files": [f"{name}_file" for name in job.outputs]}

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import itertools
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from html import escape
@@ -13,8 +14,9 @@ import orjson
 
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.results import CommandResult
-from afhttp.runtime.folder import write_whole
-from afhttp.sdk.batch.manifest import Entry, read_lines
+from afhttp.runtime.folder import candidates, write_whole
+from afhttp.sdk.batch.folder import manifest_in, read_lines
+from afhttp.sdk.batch.manifest import Entry
 from afhttp.sdk.outcome import RECORD
 
 MAX_DETAILED = 500
@@ -148,11 +150,19 @@ def _many(page: _Page, entries: list[Entry]) -> Iterator[str]:
             yield f"<div class=line>{line}</div>"
 
 
+def _is_free_for_a_report(path: Path) -> bool:
+    if not path.is_file():
+        return not os.path.lexists(path)
+    with path.open("rb") as file:
+        return file.read(len(_HEAD)) == _HEAD.encode()
+
+
 def write_report(folder: Path) -> CommandResult:
     folder = folder.absolute()
     is_one = (folder / RECORD).is_file()
     records = [folder / RECORD] if is_one else folder.glob(f"*/{RECORD}")
-    entries = list(read_lines(folder / "manifest.jsonl")) or list(_recorded(records))
+    manifest = manifest_in(folder)
+    entries = list(read_lines(manifest) if manifest else ()) or list(_recorded(records))
     if not entries:
         hint = "Name the folder that a fetch's files are in, or the --out of a fetch-many or a crawl."
         raise AfhttpError("invalid_argument", f"{folder} holds no fetch", hint)
@@ -162,6 +172,5 @@ def write_report(folder: Path) -> CommandResult:
     else:
         body = f"<h1>{_text(first.get('title') or first['request_url'])}</h1>{_outcome(first)}{page.details(first)}"
     markup = f"{_HEAD}<style>{Path(__file__).with_suffix('.css').read_text()}</style>{body}"
-    return CommandResult(
-        code="report", report_file=write_whole(folder / "report.html", markup.encode()), total=len(entries)
-    )
+    path = next(filter(_is_free_for_a_report, candidates(folder / "report.html")))
+    return CommandResult(code="report", report_file=write_whole(path, markup.encode()), total=len(entries))

@@ -84,7 +84,9 @@ async def _lines(batch: Batch, caller: Caller) -> list[list[str]]:
 
 
 async def _batch(daemon: "Daemon", batch: Batch, shared: SessionOptions, caller: Caller) -> CommandResult:
-    steps = [parse(line, caller.env) for line in await _lines(batch, caller)]
+    lines = await _lines(batch, caller)
+    await caller.bring_variables([word for line in lines for word in line])
+    steps = [parse(line, caller.env) for line in lines]
     for number, step in enumerate(steps, 1):  # All are checked before any is run.
         if step.rejection:
             step.rejection.message = f"command {number}: {step.rejection.message}"

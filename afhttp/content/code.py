@@ -59,8 +59,8 @@ def _restore(block: Element) -> None:
         line.append(Text(_BREAK))
     source = block.text
     if _BREAK in source:
-        source = re.sub(f"{_BREAK}*\n{_BREAK}*", "\n", source.strip(_BREAK))
-        source = re.sub(f"{_BREAK}+", "\n", source).replace(_BLANK, "")
+        source = re.sub(f"{_BREAK}+", _BREAK, source.strip(_BREAK))
+        source = re.sub(f"{_BREAK}?\n{_BREAK}?", "\n", source).replace(_BREAK, "\n").replace(_BLANK, "")
     code = Element("code", {"class": f"language-{language}"} if language else {}, [Text(source.replace("\xa0", " "))])
     block.tag = "pre"
     block.clear()

@@ -8,9 +8,10 @@ from turbohtml import Element, Node, Text
 
 from afhttp.content import marks
 from afhttp.content.layout import ELEMENT, TEXT, Layout
-from afhttp.content.markup import Tree, shown_base, squeeze
+from afhttp.content.markup import Tree, shown_base, title_text
 from afhttp.content.spacing import Gaps
 from afhttp.content.visibility import is_folded, makes_an_entrance
+from afhttp.protocol import effort
 from afhttp.protocol.snapshots import Snapshot, Style, decode_message
 from afhttp.protocol.trackers import is_tracker
 
@@ -29,7 +30,7 @@ def compose(snapshot: Snapshot) -> Tree:
     holder = Element("div")
     layout = _Process(snapshot).build(0, holder, 0)
     root = next(holder.iter_elements(), holder)
-    return Tree(root, squeeze(layout.field("title")), shown_base(layout.field("baseURL")), laid_out=True)
+    return Tree(root, title_text(layout.field("title")), shown_base(layout.field("baseURL")), laid_out=True)
 
 
 class _Process:
@@ -50,7 +51,7 @@ class _Process:
             else:
                 continue
             address = frame.field("documentURL")
-            if not address.startswith("chrome-error:") and not is_tracker(address):
+            if not address.startswith("chrome-error:") and not is_tracker(address, layout.field("documentURL")):
                 inner.resolve_links(shown_base(frame.field("baseURL")))
                 element.clear()
                 element.append(inner)
@@ -75,6 +76,8 @@ class _Document:
         frames, late = [], []
         reordered: dict[int, None] = {}
         for node, parent_node in enumerate(layout.parents):
+            if node % 64 == 0:
+                effort.check()
             if parent_node not in built:
                 continue
             parent, level, judged = built[parent_node]

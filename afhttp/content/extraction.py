@@ -13,7 +13,9 @@ from afhttp.content import marks
 from afhttp.content.formulas import flatten_formulas
 from afhttp.content.markup import squeeze
 from afhttp.content.reading import tree_of
+from afhttp.content.shell import Scripting
 from afhttp.content.spacing import apply_flow, guess_flow
+from afhttp.content.styling import apply_styles
 from afhttp.content.tidy import source_of, unmask_addresses
 from afhttp.content.visibility import drop_hidden, is_hidden
 from afhttp.protocol.commands import Extract, split_field
@@ -55,7 +57,9 @@ def _value(element: Element, attribute: str | None, laid_out: bool) -> str | Non
 
 def extract(response: Response, snapshot: Snapshot | None, spec: Extract, shown_url: str) -> list[Row]:
     tree = tree_of(response, snapshot)
-    tree.root.remove("template")
+    if not snapshot:
+        apply_styles(tree, response.style_sheets, Scripting.of(tree.root, [], response.url))
+    tree.root.remove("template, noscript")
     scopes = [it for it in tree.root.select(spec.each) if not _is_unseen(it)] if spec.each else [tree.root]
     fields = {name: split_field(written) for name, written in spec.fields.items()}
     # Only now, so that a selector such as `a[href^="/item"]` sees the link as the page wrote it.

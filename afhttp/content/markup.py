@@ -1,5 +1,6 @@
 """An HTML response as a tree."""
 
+import re
 from dataclasses import dataclass
 
 import turbohtml
@@ -8,6 +9,8 @@ from turbohtml import Element, Node
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.redaction import Redactor
 
+CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
+"""Those that are no white space. A browser draws none, and a terminal obeys some."""
 HEADINGS = "h1, h2, h3, h4, h5, h6"
 MAX_BASE_CHARS = 8192
 """Every link repeats it."""
@@ -28,6 +31,10 @@ def squeeze(text: str) -> str:
     return " ".join(text.split())
 
 
+def title_text(text: str) -> str:
+    return squeeze(CONTROLS.sub("", text))
+
+
 def shown_base(url: str) -> str:
     """A link such as `#top` takes on the page's own query, and with it any token there."""
     return Redactor().url(url)
@@ -41,13 +48,28 @@ def check_selector(selector: str, flag: str) -> None:
 
 
 def parse(body: bytes, charset: str | None, url: str) -> Tree:
-    document = turbohtml.parse(body, encoding=charset, detect_encoding=True, positions=False)
+    # As in a browser, what is in `noscript` is only text, so a tag that is left open there takes nothing with it.
+    document = turbohtml.parse(body, encoding=charset, detect_encoding=True, positions=False, scripting=True)
     assert document.root is not None  # The HTML parser always makes one.
     title = document.select_one("title:not(svg *)")
     root = _flattened(document.root) if b"shadowroot" in body.lower() else document.root
     base_url, refresh = document.base_url(shown_base(url)), document.meta_refresh(url)
     base_url = base_url if len(base_url) <= MAX_BASE_CHARS else shown_base(url)[:MAX_BASE_CHARS]
-    return Tree(root, squeeze(title.text) if title else "", base_url, refresh, document.encoding)
+    return Tree(root, title_text(title.text) if title else "", base_url, refresh, document.encoding)
+
+
+def stops_short(body: bytes) -> bool:
+    """Whether a document opens its `body`, never closes it, and ends in the middle of a text or a tag."""
+    if body.rstrip().endswith(b">"):
+        return False
+    lower = body.lower()
+    return b"<body" in lower and b"</body" not in lower and b"</html" not in lower
+
+
+def noscript_content(noscript: Element) -> Element:
+    """What a browser without scripts would make of it."""
+    body = turbohtml.parse(f"<body>{noscript.text}", positions=False).select_one("body")
+    return Element("div", {}, body.children if body else ())
 
 
 def _flattened(source: Element) -> Element:

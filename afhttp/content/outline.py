@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from afhttp.content.layout import ELEMENT, TEXT, Layout
 from afhttp.content.markup import squeeze
+from afhttp.content.rows import meanings_of
+from afhttp.protocol import effort
+from afhttp.protocol.meaning import Meaning
 from afhttp.protocol.snapshots import Snapshot, Style, decode_message
 
 NODE_LIMIT = 10_000
@@ -70,6 +73,8 @@ class Outline:
     """Whether there are `#text` nodes too, one for each run of text in a block or a table row."""
     scope: frozenset[tuple[str, int]] | None = None
     """The frame and backend ids of the only elements to look in."""
+    meanings: dict[str, dict[int, Meaning]] = field(default_factory=dict)
+    """What each control stands for, by frame and backend id."""
     truncated: str | None = None
     scanned: int = 0
 
@@ -109,7 +114,7 @@ class _Scan:
             origin = origin[0] - layout.document["scrollOffsetX"], origin[1] - layout.document["scrollOffsetY"]
         values, frames = layout.rare("inputValue") | layout.rare("textValue"), layout.rare("contentDocumentIndex")
         listening, checked, selected = map(layout.rare, ("isClickable", "inputChecked", "optionSelected"))
-        places = {0: top}
+        places, controls = {0: top}, {}
         for node, parent_node in enumerate(layout.parents):
             if parent_node not in places or self._is_full():
                 continue
@@ -131,6 +136,8 @@ class _Scan:
                 masked = not shown and _is_stand_in(layout, node, attributes, places)
                 structural = tag in _STRUCTURE or tag in _FRAMES or "-" in tag or not _MARKERS.isdisjoint(attributes)
                 box = _box(layout, node, origin) if shown and (interactive or structural) else None
+                if interactive and (masked or box):
+                    controls[node] = attributes
                 if in_scope and (masked or box):
                     kept = {name: value for name, value in attributes.items() if name in _KEPT}
                     item = PageNode(frame_id, layout.backend_ids[node], tag, kept, owner, base_url, box, interactive)
@@ -149,11 +156,14 @@ class _Scan:
                 places[node] = _Place(
                     owner, in_scope, erased, outer.in_control or is_control or tag == "label", line, cell
                 )
+        self.outline.meanings[frame_id] = meanings_of(layout, controls)
         return layout
 
     def _is_full(self) -> bool:
         outline = self.outline
         outline.scanned += 1
+        if outline.scanned % 64 == 0:
+            effort.check()
         if len(outline.nodes) >= NODE_LIMIT or outline.scanned > SCAN_LIMIT:
             outline.truncated = "node_limit" if len(outline.nodes) >= NODE_LIMIT else "scan_limit"
         return outline.truncated is not None

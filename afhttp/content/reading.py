@@ -13,9 +13,11 @@ from afhttp.content.loading import PATTERNS
 from afhttp.content.markup import Tree, squeeze
 from afhttp.content.pdf import read_pdf
 from afhttp.content.spacing import guess_flow
+from afhttp.content.styling import Styling, apply_styles
 from afhttp.content.tidy import tidy
 from afhttp.content.visibility import drop_hidden
 from afhttp.content.walls import MAX_WALL_CHARS, Wall, detect_wall, is_sign_in_page, wall_in_main
+from afhttp.protocol import effort
 from afhttp.protocol.content import ContentAction, ContentArtifact, ContentWarning
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.snapshots import Snapshot
@@ -29,6 +31,8 @@ _HTML_START = re.compile(
 _TEXT_TYPES = re.compile(r"text/.*|.*[/+](?:json|xml|javascript|yaml|toml|x-ndjson|x-yaml|x-sh)")
 _LANGUAGES = re.compile(r"json|xml|javascript|css|yaml|toml|csv")
 _CLOSED_IN_XML = re.compile(rb"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
+_ONLY_TAGS = re.compile(r"(?:\s*+<[^<>]*+>)*+\s*+")
+_VERY_DEEP = " > ".join("*" * 60)
 _KEPT = "data-afhttp-kept"
 
 
@@ -66,6 +70,12 @@ class Reading:
     scripted: bool = False
     scripts: list[str] = field(default_factory=list)
     """The addresses of the scripts that may be worth a look, as the page wrote them."""
+    turns_on_scripts: bool = False
+    """It is a shell only if one of `scripts` does something."""
+    wanted_sheets: list[str] = field(default_factory=list)
+    """The linked style sheets that could change this reading."""
+    hides_text: bool = False
+    """Whether a style sheet does."""
     base_url: str = ""
     bare: bool = False
     """It has no heading and next to no text of its own."""
@@ -115,6 +125,15 @@ def read(response: Response, snapshot: Snapshot | None, ask: Ask) -> Reading:
 
 
 def tree_of(response: Response, snapshot: Snapshot | None) -> Tree:
+    tree = _parsed(response, snapshot)
+    # Many passes cost as much for each element as it is deep, and none can be interrupted.
+    may_be_deep = effort.is_limited() and (snapshot or response.size > 2000)
+    if may_be_deep and tree.root.select_one(_VERY_DEEP) is not None:
+        raise effort.TooSlow
+    return tree
+
+
+def _parsed(response: Response, snapshot: Snapshot | None) -> Tree:
     if snapshot and snapshot.is_markup:
         return markup.parse(snapshot.reply, "utf-8", response.url)
     if snapshot:
@@ -128,6 +147,8 @@ def tree_of(response: Response, snapshot: Snapshot | None) -> Tree:
 def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, ask: Ask) -> None:
     tree = tree_of(response, snapshot)
     root, reading.title = tree.root, tree.title
+    if response.may_be_cut(by_browser=snapshot is not None) and markup.stops_short(response.read()):
+        reading.warn("content_partial", "the response breaks off in the middle of the document")
     reading.expectation_met = ask.expect is None or root.select_one(ask.expect) is not None
     for part in root.select(ask.selector) if ask.selector else ():
         part.attrs[_KEPT] = ""
@@ -136,17 +157,24 @@ def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, 
         written = dict.fromkeys(it.attr("href") for it in root.select("a[href]:not([rel~=nofollow i]), area[href]"))
         holder = Element("div", {}, [Element("a", {"href": href}) for href in written if href])
         holder.resolve_links(tree.base_url)
-        reading.links = list(dict.fromkeys(page_of(link.attr("href") or "") for link in holder.select("a")))
-    scripting = None if snapshot else shell.Scripting.of(root)
+        # A link to a fragment takes on the page's own address, which is masked for show.
+        own = {markup.shown_base(address := response.url.partition("#")[0]): address}
+        parts = ((link.attr("href") or "").partition("#") for link in holder.select("a"))
+        reading.links = list(dict.fromkeys(page_of(own.get(page, page) + mark + rest) for page, mark, rest in parts))
+    fallbacks = [] if snapshot else _open_noscripts(root)
+    scripting = None if snapshot else shell.Scripting.of(root, fallbacks, response.url)
+    styling = apply_styles(tree, response.style_sheets, scripting) if scripting else Styling([])
+    reading.wanted_sheets, reading.hides_text = styling.wanted_sheets, styling.hides_text
     machinery = "\n".join(e.html[:5000] for e in root.select("script, iframe, form, link")[:50])
-    fallbacks = [part.extract() for part in root.select("noscript")]
+    root.remove("noscript")
     reading.hidden_chars = drop_hidden(root)
+    effort.check()
     reading.own_chars = shell.own_chars(root)
 
     shown = squeeze(root.text) if reading.own_chars <= MAX_WALL_CHARS else "-" * (MAX_WALL_CHARS + 1)
     source = machinery + root.html if len(shown) <= MAX_WALL_CHARS and not root.select_one("pre, code") else machinery
     reading.is_login = is_sign_in_page(root, tree.title, reading.own_chars, len(shown) <= MAX_WALL_CHARS)
-    notices = " ".join(part.text[:200] for part in fallbacks if not snapshot)
+    notices = " ".join(part.text[:200] for part in fallbacks)
     reading.wall = detect_wall(response.status, response.headers, tree.title, f"{shown} {notices}".strip(), source)
     if not reading.wall and reading.own_chars <= MAX_WALL_CHARS:
         reading.wall = wall_in_main(response.status, root)
@@ -159,6 +187,10 @@ def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, 
         reading.scripted, reading.scripts, reading.base_url = scripting.active, scripting.worth_reading, tree.base_url
         reading.bare = reading.own_chars < 30 and root.select_one("h1, h2") is None
         reading.shell = shell.why_browser(tree, scripting, response.url, reading.own_chars, reading.hidden_chars)
+        if styling.awaits_script and reading.shell in (None, shell.MERELY_SHORT):
+            reading.shell = "some of its text is hidden until a script shows it"
+        if reading.shell == shell.MERELY_SHORT and reading.own_chars:
+            reading.turns_on_scripts = bool(reading.scripts) and not shell.may_change_page(scripting.inline)
         # Some sites put the whole page in `noscript`, for readers like this one.
         for part in fallbacks:
             if reading.own_chars < shell.THIN_CHARS < len(squeeze(part.text)):
@@ -167,9 +199,19 @@ def _read_html(reading: Reading, response: Response, snapshot: Snapshot | None, 
     if reading.hidden_chars > max(reading.own_chars, 500):
         reading.warn("hidden_text_dropped", f"{reading.hidden_chars} characters of hidden text were left out")
     if ask.views or ask.selector:
+        effort.check()
         if not tree.laid_out:
             guess_flow(root)
         _render_html(reading, tree, response, ask)
+
+
+def _open_noscripts(root: Element) -> list[Element]:
+    """The page's words for a reader without scripts, apart from those in its menus and its footer."""
+    parts = root.select(f"noscript:not(:is({PATTERNS['chrome']}) *)")
+    opened = [markup.noscript_content(part) for part in parts if not _ONLY_TAGS.fullmatch(part.text)]
+    for part in opened:
+        part.remove("style, script")
+    return opened
 
 
 def _narrow(root: Element, ask: Ask) -> Element | None:
@@ -221,6 +263,7 @@ def _render_html(reading: Reading, tree: Tree, response: Response, ask: Ask) -> 
     if ask.no_links and not ask.selector:
         _drop_menus(root)
     tidy(root)
+    effort.check()
     if ask.no_links:
         _drop_addresses(root)
     written = {}
@@ -236,7 +279,8 @@ def _render_html(reading: Reading, tree: Tree, response: Response, ask: Ask) -> 
 
 
 def _read_pdf(reading: Reading, response: Response, ask: Ask) -> None:
-    reading.title, pages, count, scans = read_pdf(response.body or b"")
+    title, pages, count, scans = read_pdf(response.body or b"")
+    reading.title = markup.title_text(title)
     if scans:
         reading.warn("content_partial", f"{len(scans)} page(s) hold pictures and no text, from page {scans[0]}")
     if count > len(pages):

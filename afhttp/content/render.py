@@ -1,7 +1,7 @@
 """A tidy tree as Markdown, as plain text and as the structure of `content.json`."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -16,8 +16,9 @@ from afhttp.protocol.urls import site_of
 _MARKDOWN = Markdown(tables=Markdown.Tables(header="detect"))
 _TEXT = PlainText(layout="strict", bullet="")
 # An underscore inside a word is no emphasis in GFM, and an escaped one breaks a search for `snake_case`.
-# Other escapes and code spans are matched to be stepped over. The class comes first so that `re` can skip to it.
-_NEEDLESS_ESCAPE = re.compile(r"[\\`](?:(?<=[^\W_]\\)(_)(?=[^\W_])|(?<=\\).|(?<=`)(`*)(?s:.+?)(?<!`)`\2(?!`))")
+# Other escapes are matched to be stepped over. The class comes first so that `re` can skip to it.
+_ESCAPE_OR_TICKS = re.compile(r"[\\`](?:(?<=[^\W_]\\)(_)(?=[^\W_])|(?<=\\).|(?<=`)`*+)")
+_TICKS = re.compile("`+")
 _HEADING_MARK = "\ufdd0"
 _HOST = re.compile(r"[a-z]+://(?:[^/?#@]*@)?(\[[^\]]*\]|[^/?#:]*)")
 _ACTIONS = (
@@ -37,7 +38,26 @@ class Structure:
 
 def to_markdown(root: Element) -> str:
     markdown = root.to_markdown(_MARKDOWN)
-    return _NEEDLESS_ESCAPE.sub(lambda match: match[1] or match[0], markdown) if "\\_" in markdown else markdown
+    return _without_needless_escapes(markdown) if "\\_" in markdown else markdown
+
+
+def _without_needless_escapes(markdown: str) -> str:
+    """Code is left as it is. It runs from some backticks to the next run of as many."""
+    runs: dict[int, deque[int]] = defaultdict(deque)
+    for run in _TICKS.finditer(markdown):
+        runs[len(run[0])].append(run.end())
+    pieces, copied, position = [], 0, 0
+    while found := _ESCAPE_OR_TICKS.search(markdown, position):
+        position = found.end()
+        if found[1]:
+            pieces.append(markdown[copied : found.start()])
+            copied = found.start() + 1
+        elif found[0][0] == "`":
+            ends = runs[len(found[0])]
+            while ends and ends[0] <= position:
+                ends.popleft()
+            position = ends[0] if ends else position
+    return "".join(pieces) + markdown[copied:]
 
 
 def escape_line(text: str) -> str:

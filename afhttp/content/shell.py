@@ -8,6 +8,7 @@ second and a wrong "finished" costs the answer, so doubt goes to the browser.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from turbohtml import Element
 
@@ -29,12 +30,22 @@ _SAYS_LOADING = re.compile(
 )
 _CHROME = PATTERNS["chrome"]
 _SCRIPTS = "script:is(:not([type]), [type=''], [type=module], [type*=script i], [type*=babel], [type*=rocket])"
-_MEASURES = "datalayer gtag( ga(' ga(\" _gaq _paq fbq( analytics sendbeacon _hjsettings mixpanel track"
+_MEASURES = re.compile(
+    r"dataLayer|\b(?:gtag|ga|fbq|sendBeacon)\(|\b_(?:gaq|paq|hjSettings)\b|\b(?:analytics|mixpanel)\.\w+\("
+)
+_BUILDS = re.compile(
+    r"""createElement\(\s?['"](?!script|img|link|style|iframe)|\.(?:append|prepend|after|before)\(\s?['"`]"""
+)
+_REVEALS = re.compile(
+    r"classList\.(?:remove|toggle|replace|add)\(|\.className\s?=|\.style\.(?:display|visibility|opacity)\s?=[^=]"
+    r"|\.(?:show|fadeIn|removeClass|slideDown)\(|removeAttribute\("
+)
 _ACTS = re.compile(r"\.append(?:Child)?\(|\.prepend\(|document\.write|\.hidden\s*=|\.style\b|classList|customElements")
 _DECORATES = re.compile(
     r"(?:^|/)(?:jquery|bootstrap|popper|modernizr|underscore|html5shiv|respond|highlight|prism|clipboard|copybutton)"
-    r"[\w.-]*\.js|email-decode"
+    r"(?:[.-](?:min|slim|bundle|pack|custom|migrate|ui|v?\d+)){0,8}\.js|/cloudflare-static/email-decode"
 )
+"""Well-known libraries, which add nothing by themselves."""
 _GENERATORS = re.compile(r"sphinx|docutils|hugo|jekyll|mkdocs|doxygen|pandoc|asciidoctor|javadoc|rustdoc", re.I)
 _LATER = re.compile(
     r"\bfetch\(|XMLHttpRequest|\.ajax\(|\.getJSON\(|\bimport\(|new (?:WebSocket|EventSource|Worker)"
@@ -45,7 +56,9 @@ _LOADS = re.compile(
 )
 _APPENDS = re.compile(r"\.(?:append|appendChild|prepend|after|before)\(")
 _MOVES = re.compile(r"\blocation(?:\.href)?\s*=(?!=)|\blocation\.(?:replace|assign|reload)\(|\.submit\(\)")
-_ON_DEMAND = re.compile(r"click|change|submit['\"]|key(?:up|down|press)|top\s*[!=]=|[!=]=+\s*(?:window\.)?(?:top|self)")
+_ON_DEMAND = re.compile(
+    r"click|change|submit['\"]|key(?:up|down|press)|top\s*[!=]=|[!=]==?\s*(?:window\.)?(?:top|self)"
+)
 _NEEDS_SCRIPT = re.compile(r"javascript|\bJS\b", re.I)
 _SELF_FILLING = (
     "[v-cloak], [ng-cloak], [ng-repeat], [ng-bind], [v-for], [v-text], [x-text], [x-html], [x-for], "
@@ -71,33 +84,44 @@ _EMBEDS = re.compile(
 class Scripting:
     """What the markup could do in a browser. Read before the tree is cleaned."""
 
-    inline: str
+    blocks: list[str]
+    """The code of each inline script."""
     external: list[str]
+    libraries: list[str]
+    """Those that go by a library's name."""
     generated: bool
     notice: bool
     self_filling: bool
 
     @classmethod
-    def of(cls, root: Element) -> "Scripting":
-        inline, external = [], []
+    def of(cls, root: Element, notices: list[Element], url: str) -> "Scripting":
+        inline, external, libraries = list[str](), list[str](), list[str]()
         for script in root.select(_SCRIPTS):
             if source := script.attr("src"):
-                if not is_tracker(source) and not _DECORATES.search(source):
-                    external.append(source)
-            elif (code := script.text).strip() and (not _measures(code) or _WRITES.search(code)):
+                if not is_tracker(source, url):
+                    (libraries if _DECORATES.search(source) else external).append(source)
+            elif (code := script.text).strip() and not _only_measures(code):
                 inline.append(code)
         inline += [element.attr("onload") or "" for element in root.select("body[onload]")]
         generator = root.select_one("meta[name=generator i]")
         # Sphinx names no generator on its index pages.
         by_sphinx = any("documentation_options.js" in source for source in external)
-        notices = root.select(f"noscript:not(:is({_CHROME}) *)")
         return cls(
-            "\n".join(inline),
+            inline,
             external,
+            libraries,
             generated=by_sphinx or bool(generator and _GENERATORS.search(generator.attr("content") or "")),
             notice=any(_NEEDS_SCRIPT.search(text) and len(text) < 400 for text in (n.text for n in notices)),
             self_filling=root.select_one(_SELF_FILLING) is not None and root.select_one(_SCRIPTS) is not None,
         )
+
+    @cached_property
+    def inline(self) -> str:
+        return "\n".join(self.blocks)
+
+    @property
+    def revealing_code(self) -> str:
+        return "\n".join(filter(reveals, self.blocks))
 
     @property
     def active(self) -> bool:
@@ -106,23 +130,50 @@ class Scripting:
     @property
     def worth_reading(self) -> list[str]:
         """A page with a script or two of its own may owe them its content, and they are quicker to read than to run."""
-        return [] if self.generated or len(self.external) > 3 else self.external
+        return [] if self.generated or len(self.external) > 3 else self.external + self.libraries[:4]
 
 
-def _measures(code: str) -> bool:
-    return any(map(code.lower().__contains__, _MEASURES.split()))
+def _only_measures(code: str) -> bool:
+    """Whether it calls on an analytics service, and builds nothing that a reader could see."""
+    return bool(_MEASURES.search(code)) and not (_WRITES.search(code) or _BUILDS.search(code))
 
 
+def may_change_page(code: str) -> bool:
+    return any(pattern.search(code) for pattern in (_WRITES, _ACTS, _MOVES, _LATER))
+
+
+def is_inert(code: str) -> bool:
+    """Whether a script surely leaves the page as it is."""
+    if _only_measures(code):
+        return not any(pattern.search(code) for pattern in (_REVEALS, _MOVES, _LOADS))
+    return not code.strip()
+
+
+def reveals(code: str) -> bool:
+    """Whether a script's source suggests that it shows hidden elements with no one touching the page."""
+    return bool(_REVEALS.search(code)) and not _ON_DEMAND.search(code)
+
+
+@lru_cache(maxsize=64)
 def fills_page(code: str) -> bool:
     """Whether a script's source suggests that it adds content, or moves on, with no one touching the page."""
     unprompted = not _ON_DEMAND.search(code)
-    adds = _WRITES.search(code) or (_APPENDS.search(code) and not _measures(code))
+    adds = _WRITES.search(code) or (_APPENDS.search(code) and not _only_measures(code))
     return bool((adds and (unprompted or _LOADS.search(code))) or (_MOVES.search(code) and unprompted))
 
 
 def _chars(element: Element) -> int:
     text = element.text
     return len(text) - sum(map(text.count, " \n\t\r\xa0\u3000"))
+
+
+def shown_chars(element: Element) -> int:
+    """Like `own_chars`, for a tree that still has its scripts and styles."""
+    sources = element.select(f":is(script, style, template, noscript):not(:is({_CHROME}, head) *)")
+    mains = element.select_one("main, [role=main]")
+    inside = [it for it in sources if mains is None or it.closest("main, [role=main]") is not None]
+    head = element.select_one("head") if mains is None else None
+    return own_chars(element) - sum(map(_chars, inside)) - (_chars(head) if head else 0)
 
 
 def own_chars(root: Element) -> int:
@@ -141,7 +192,7 @@ def _signs(tree: Tree, scripting: Scripting, url: str, chars: int, hidden_chars:
     root = tree.root
     if tree.refresh and tree.refresh[0] <= MAX_REFRESH_S and (tree.refresh[1] != url or chars < THIN_CHARS):
         yield "it redirects itself by a meta refresh"
-    if any(_holds_content(frame, chars) for frame in root.select("frame, iframe")):
+    if any(_holds_content(frame, chars, url) for frame in root.select("frame, iframe")):
         yield "some of its content is in a frame"
     if scripting.self_filling:
         yield "its markup is a template that a script completes"
@@ -156,7 +207,7 @@ def _signs(tree: Tree, scripting: Scripting, url: str, chars: int, hidden_chars:
         yield "most of its text is hidden until a script shows it"
     yield from _placeholders(root, scripting, chars)
     yield from _inline_intentions(root, scripting, chars)
-    can_change = scripting.external or any(p.search(scripting.inline) for p in (_WRITES, _ACTS, _MOVES, _LATER))
+    can_change = scripting.external or may_change_page(scripting.inline)
     if chars == 0 or (chars < THIN_CHARS and can_change and not scripting.generated):
         yield MERELY_SHORT
 
@@ -166,13 +217,16 @@ def _is_own(element: Element) -> bool:
     return element.closest(f"{_CHROME}, form, button, a, pre") is None and not _ADVERTS.search(name)
 
 
-def _holds_content(frame: Element, chars: int) -> bool:
+def _holds_content(frame: Element, chars: int, url: str) -> bool:
     source = frame.attr("src") or ""
-    if not frame.attr("srcdoc") and (not source or source.startswith(("about:", "javascript:")) or is_tracker(source)):
+    if not frame.attr("srcdoc") and (
+        not source or source.startswith(("about:", "javascript:")) or is_tracker(source, url)
+    ):
         return False
     if any((frame.attr(side) or "") in ("0", "1") for side in ("width", "height")) or not _is_own(frame):
         return False
-    return chars < THIN_CHARS or (not _EMBEDS.search(source) and (chars < LONG_CHARS or "//" not in source))
+    is_own = "//" not in source or source.partition("//")[2].startswith(url.partition("//")[2].partition("/")[0] + "/")
+    return chars < THIN_CHARS or is_own or (chars < LONG_CHARS and not _EMBEDS.search(source))
 
 
 def _placeholders(root: Element, scripting: Scripting, chars: int) -> Iterator[str]:

@@ -7,6 +7,7 @@ from turbohtml import Element, Text
 
 from afhttp.content import marks
 from afhttp.content.markup import HEADINGS
+from afhttp.protocol import effort
 
 MAX_COLUMNS = 1000
 _FILL_PER_CELL = 30  # Keeps the grid in proportion to the markup, whatever spans it claims.
@@ -26,6 +27,7 @@ _PAGE_PARTS = "table, h1, h2, form:has(p), nav, article"
 def adopt_lookalikes(root: Element) -> None:
     """Grids made of `div`, by ARIA role or by `display`, become real tables."""
     for table in root.select(f":is({_ROLES['table']}, [{marks.FLOW}=table]):not(table)"):
+        effort.check()
         rows: dict[object, Element] = {}
         for row in table.select(f"{_ROLES['tr']}, [{marks.FLOW}=tr]"):
             cells = row.select(f"{_ROLES['th']}, {_ROLES['td']}, [{marks.FLOW}=td]")
@@ -59,6 +61,7 @@ def flatten_tables(root: Element) -> None:
     _rejoin_headers(root.select("table"))
     # Judged before any is changed: a table that holds another is layout, even if the inner one is too.
     for table, layout in [(table, _is_layout(table)) for table in root.select("table")]:
+        effort.check()
         if layout:
             _unfold(table)
         elif table.tag == "table":  # Or else it was unfolded, inside a data table.

@@ -14,7 +14,8 @@ from afhttp.content.loading import PATTERNS
 from afhttp.content.markup import HEADINGS, squeeze
 from afhttp.content.spacing import apply_flow
 from afhttp.content.tables import UNKNOWN_BLOCKS, adopt_lookalikes, flatten_tables
-from afhttp.protocol.redaction import is_secret_name
+from afhttp.protocol import effort
+from afhttp.protocol.secret_signs import is_secret_name
 from afhttp.protocol.trackers import is_tracker
 
 MAX_OPTIONS = 12
@@ -29,17 +30,12 @@ _NOT_A_WORD = re.compile(r"[\W_]+")
 
 
 def tidy(root: Element) -> None:
-    unmask_addresses(root)
-    name_icons(root)
-    adopt_lookalikes(root)
-    _keep_line_breaks(root)
-    restore_code(root)
-    apply_flow(root)
-    flatten_formulas(root)
-    _embeds(root)
-    _images(root)
-    _controls(root)
-    _links(root)
+    for step in (
+        *(unmask_addresses, name_icons, adopt_lookalikes, _keep_line_breaks, restore_code, apply_flow),
+        *(flatten_formulas, _embeds, _images, _controls, _links),
+    ):
+        effort.check()
+        step(root)
     for term in root.select(f"[role=heading]:not({HEADINGS})"):
         term.tag = f"h{level}" if (level := term.attr("aria-level") or "") in tuple("123456") else "h2"
     for old in root.select("span:is(.line-through, .text-decoration-line-through, [style*=line-through])"):

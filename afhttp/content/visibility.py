@@ -7,6 +7,7 @@ from turbohtml import Element, Text
 
 from afhttp.content import formulas, icons, marks
 from afhttp.content.loading import PATTERNS
+from afhttp.content.markup import CONTROLS
 
 NEVER_SHOWN = (
     "head, script, style, template, link, meta, title, datalist, noembed, noframes, rp, input[type=hidden i], "
@@ -22,8 +23,8 @@ _PANEL_NAME = re.compile(
     re.I,
 )
 _NOTICE_NAME = re.compile(r"error|alert|badge|icon|success|invalid|spinner|loading|navbar", re.I)
-_ZERO = re.compile(r"0*\.?0*(?:px|pt|r?em|%)?")
-_TINY = re.compile(r"0*\.?0*(?:px|pt|r?em|%)?|[012](?:\.\d+)?(?:px|pt)|0?\.0\d*r?em")
+_ZERO = re.compile(r"0*+\.?0*+(?:px|pt|r?em|%)?")
+_TINY = re.compile(r"0*+\.?0*+(?:px|pt|r?em|%)?|[012](?:\.\d+)?(?:px|pt)|0?\.0\d*r?em")
 _ANIMATED = re.compile(r"(?:^|;)\s*(?:transform|transition|animation)\s*:", re.I)
 _STYLED = "data-afhttp-styled"
 _WHITE = re.compile(r"#fff(?:fff)?$|rgb\(255, ?255, ?255\)")
@@ -33,10 +34,10 @@ _FAR = re.compile(r"-(?:\d{4,}|999)(?:\.\d+)?(?:px|pt)|-\d{3,}(?:r?em|vw|vh)")
 # Tag characters and stray runs of zero-width ones can spell text that only a model reads. A lone joiner is spelling.
 _INVISIBLE = re.compile(
     "(\U0001f3f4[\U000e0020-\U000e007e]{2,6}\U000e007f)|[\u200b-\u200f\u2060-\u2064\ufe00-\ufe0f\ufeff]{3,}"
-    "|[\U000e0000-\U000e007f\u200b\u00ad\u2060-\u2064\ufeff\u202d\u202e\ufdd0]|[\U000e0100-\U000e01ef]{2,}"
+    f"|{CONTROLS.pattern}|[\U000e0000-\U000e007f\u200b\u00ad\u2060-\u2064\ufeff\u202d\u202e\ufdd0]|[\U000e0100-\U000e01ef]{{2,}}"
 )
 _MAYBE_INVISIBLE = re.compile(
-    "[\u00ad\u200b-\u200f\u202d\u202e\u2060-\u2064\ufdd0\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
+    f"{CONTROLS.pattern[:-1]}\u00ad\u200b-\u200f\u202d\u202e\u2060-\u2064\ufdd0\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
 )
 
 
@@ -67,7 +68,7 @@ def _is_entrance(element: Element) -> bool:
     )
 
 
-def _is_camouflaged(element: Element, style: Mapping[str, str]) -> bool:
+def _is_camouflaged(element: Element, style: Mapping[str, str], may_be_painted: bool) -> bool:
     color, own = (
         _WHITE.sub("white", style.get(name, ""))
         for name in ("color", "background-color" if "background-color" in style else "background")
@@ -77,12 +78,20 @@ def _is_camouflaged(element: Element, style: Mapping[str, str]) -> bool:
     if own:
         return own == color and color not in ("inherit", "initial", "unset")
     # Behind it is the white of the canvas, unless something could have painted over that.
-    return color == "white" and element.closest(f"[{_STYLED}], [style*=background i], [bgcolor], [background]") is None
+    return (
+        color == "white"
+        and not may_be_painted
+        and element.closest(f"[{_STYLED}], [style*=background i], [bgcolor], [background]") is None
+    )
 
 
 def _hidden_by_style(element: Element) -> bool:
     declarations = (item.partition(":") for item in (element.attr("style") or "").lower().split(";"))
-    style = {name.strip(): value.replace("!important", "").strip() for name, _, value in declarations}
+    return hides(element, {name.strip(): value.replace("!important", "").strip() for name, _, value in declarations})
+
+
+def hides(element: Element, style: Mapping[str, str], may_be_painted: bool = False) -> bool:
+    """may_be_painted: a style sheet may have put a background behind it."""
 
     def says(pattern: re.Pattern[str], *names: str) -> bool:
         return any(style.get(name) and pattern.fullmatch(style[name]) for name in names)
@@ -104,7 +113,7 @@ def _hidden_by_style(element: Element) -> bool:
         or says(_FAR, "text-indent", "margin-left")
         or says(_VANISHED, "transform", "clip-path")
         or (style.get("position") == "fixed" and says(_OFF_SCREEN, "left", "top"))
-        or _is_camouflaged(element, style)
+        or _is_camouflaged(element, style, may_be_painted)
         or (clipped and says(_TINY, "width", "height", "max-height", "max-width"))
         or bool(re.fullmatch(r"rect\((?:[01](?:px)?[, ]*){4}\)", style.get("clip", "")))
     )
@@ -121,6 +130,14 @@ def is_hidden(element: Element, controlled: Collection[str] = ()) -> bool:
         return False
     parent = element.parent
     return not (isinstance(parent, Element) and is_folded(element.tag, attributes, parent, controlled))
+
+
+def mark_hidden(element: Element, style: Mapping[str, str]) -> None:
+    """Write what a style sheet says onto the element, where `drop_hidden` will find it."""
+    if style.get("display") == "none":
+        element.attrs["style"] = "display:none"
+    else:
+        element.attrs["style"] = "clip-path:inset(100%)"
 
 
 def _visible_length(text: str) -> int:

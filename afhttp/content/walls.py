@@ -30,15 +30,15 @@ _CHALLENGE_MARKUP = {
 }
 _CHALLENGES = {vendor: re.compile(pattern, re.S) for vendor, pattern in _CHALLENGE_MARKUP.items()}
 _BLOCKS = {
-    "Cloudflare": re.compile(r"cf-error-details.*(?:blocked|Access denied|rate limited)", re.S),
+    "Cloudflare": re.compile(r"\A(?>.*?cf-error-details).*?(?:blocked|Access denied|rate limited)", re.S),
     "Akamai": re.compile(r"errors(?:\.|&#46;)edgesuite|Access Denied.{0,600}Reference(?: |&#32;)(?:#|&#35;)", re.S),
     "AWS WAF": re.compile(r"Request blocked.{0,1500}cloudfront", re.S | re.I),
 }
 _WIDGET = re.compile(
-    r"class=.[^>]{0,40}(?:g-recaptcha(?!-response)|h-captcha|cf-turnstile)|<input[^>]*captcha"
-    r"|/recaptcha/api2/anchor(?![^>]*size=invisible)"  # That kind stands on every page of a site.
+    r"class=.[^>]{0,40}(?:g-recaptcha(?!-response)|h-captcha|cf-turnstile)|<input[^<>]*captcha"
+    r"|/recaptcha/api2/anchor(?![^>]{0,500}size=invisible)"  # That kind stands on every page of a site.
 )
-_OTHER_FIELDS = re.compile(r"<(?:input|textarea|select)\b(?![^>]*(?:captcha|turnstile|hidden|submit|checkbox))")
+_OTHER_FIELDS = re.compile(r"<(?:input|textarea|select)\b(?![^<>]*(?:captcha|turnstile|hidden|submit|checkbox))")
 _ASKS_FOR_PROOF = re.compile(
     r"(?:verify|verifying|confirm|prove|make sure)(?: that)? you(?: are|'re|’re) (?:a )?(?:human|not a (?:ro)?bot)"
     r"|are you a (?:ro)?bot|are you (?:a )?human|checking (?:your browser|if the site connection is secure)"

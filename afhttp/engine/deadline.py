@@ -1,13 +1,36 @@
 """The one clock of a run."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 
 
 class Deadline:
-    def __init__(self, timeout_ms: int) -> None:
+    def __init__(self, timeout_ms: int, counts_queueing: bool = True) -> None:
+        self.counts_queueing = counts_queueing
+        self.queued_s = 0.0
+        self._queues = 0
+        self._queued_at = 0.0
         self.timeout_ms = timeout_ms
         self.started = time.monotonic()
-        self.at = self.started + timeout_ms / 1000
+
+    @property
+    def at(self) -> float:
+        standing = time.monotonic() - self._queued_at if self._queues else 0
+        return self.started + self.timeout_ms / 1000 + (0 if self.counts_queueing else self.queued_s + standing)
+
+    @contextlib.contextmanager
+    def queueing(self) -> Iterator[None]:
+        """The run is waiting for its turn behind other runs."""
+        if not self._queues:
+            self._queued_at = time.monotonic()
+        self._queues += 1
+        try:
+            yield
+        finally:
+            self._queues -= 1
+            if not self._queues:
+                self.queued_s += time.monotonic() - self._queued_at
 
     @property
     def remaining(self) -> float:

@@ -5,6 +5,7 @@ artifacts that can still be written explain the failure.
 """
 
 import asyncio
+import contextlib
 import logging
 import time
 import traceback
@@ -77,9 +78,10 @@ class Execution:
     async def run(self) -> None:
         self._advance([node for node in self.plan.nodes if all(parent in self._given for parent in node.parents)])
         try:
-            async with asyncio.timeout(self._context.deadline.remaining):
-                await self._idle.wait()
-        except TimeoutError:
+            while not self._idle.is_set() and (remaining := self._context.deadline.remaining):
+                with contextlib.suppress(TimeoutError):  # The clock stands still in a queue, so it is read again.
+                    async with asyncio.timeout(remaining):
+                        await self._idle.wait()
             for node in self._running:
                 self.attempts[node].status, self.attempts[node].ended = "timeout", time.monotonic()
         finally:

@@ -42,6 +42,7 @@ class Stage:
     on_failure: FailurePolicy
     page: PageUse | None
     answers: bool = False
+    harmless: bool = False
 
     @property
     def is_action(self) -> bool:
@@ -66,6 +67,7 @@ def stage(
     on_failure: FailurePolicy = "fail",
     page: PageUse | None = None,
     answers: bool = False,
+    harmless: bool = False,
 ) -> Callable[[Work], Stage]:
     """Make a stage of `async def name(run, *values)`, which gets `options=` too if it has a model of them.
 
@@ -76,6 +78,9 @@ def stage(
     when: a guard with the stage's own arguments. A skipped stage leaves no entry in the trace.
     page: `shared` stages read the page side by side; an `exclusive` one has it alone.
     answers: it returns a dict, which a pipeline writes to `<id>.json`: its `value` if it has one, or else all of it.
+    harmless: it is an action that tells the site nothing, so a pipeline that has it may be run again.
     """
     inputs = tuple(Input((need,)) if isinstance(need, str) else need for need in needs)
-    return lambda work: Stage(name or work.__name__, work, inputs, gives, options, when, on_failure, page, answers)
+    return lambda work: Stage(
+        name or work.__name__, work, inputs, gives, options, when, on_failure, page, answers, harmless
+    )

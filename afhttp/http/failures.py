@@ -3,11 +3,14 @@
 import http.client
 import socket
 import ssl
+import zlib
 from collections.abc import Iterator
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests.exceptions
 import urllib3.exceptions
+from urllib3.response import GzipDecoderState
 
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Rebuffed
@@ -24,6 +27,32 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 def was_dropped(error: BaseException) -> bool:
     return any(isinstance(cause, ConnectionResetError | BrokenPipeError) for cause in _causes(error))
+
+
+def is_decoded_whole(raw: urllib3.HTTPResponse) -> bool:
+    """Whether a compressed body reached its own end. urllib3 asks that of Zstandard alone."""
+    if raw._decoder is None:
+        return True
+    for decoder in getattr(raw._decoder, "_decoders", [raw._decoder]):
+        stream = decoder._obj
+        if not (stream.is_finished() if hasattr(stream, "is_finished") else stream.eof or _ends_in_padding(decoder)):
+            return False
+    return True
+
+
+def _ends_in_padding(decoder: Any) -> bool:
+    """After a whole gzip member urllib3 starts on another, in whatever follows. One stray byte is too few to judge."""
+    state = getattr(decoder, "_state", GzipDecoderState.FIRST_MEMBER)
+    if state == GzipDecoderState.OTHER_MEMBERS:
+        try:
+            decoder._obj.decompress(b"\x8b")
+        except zlib.error as error:
+            return "header check" in str(error)
+    return bool(state == GzipDecoderState.SWALLOW_DATA)
+
+
+def cut_short(url: str) -> AfhttpError:
+    return AfhttpError("target_unreachable", f"{urlsplit(url).netloc} ended its answer before the body was complete")
 
 
 def translate(error: BaseException, url: str) -> AfhttpError:
@@ -46,8 +75,8 @@ def translate(error: BaseException, url: str) -> AfhttpError:
     if caused_by(ssl.SSLError) and not caused_by(ssl.SSLEOFError):
         kind = AfhttpError if caused_by(ssl.SSLCertVerificationError) or "VERSION_NUMBER" in detail else Rebuffed
         return kind("tls_error", f"TLS with {where} failed: {detail}")
-    if caused_by(http.client.IncompleteRead) or "ended prematurely" in detail:
-        return AfhttpError("target_unreachable", f"{where} closed the connection before the body was complete")
+    if caused_by(http.client.IncompleteRead) or "ended prematurely" in detail or "is incomplete" in detail:
+        return cut_short(url)
     if isinstance(root, OSError) and not isinstance(root, requests.exceptions.RequestException):
         kind = Rebuffed if was_dropped(error) or caused_by(ssl.SSLEOFError) else AfhttpError
         return kind("target_unreachable", f"the connection to {where} failed: {detail}")

@@ -5,7 +5,6 @@ import contextlib
 import re
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
@@ -18,7 +17,7 @@ from requests.structures import CaseInsensitiveDict
 from urllib3.util.request import ACCEPT_ENCODING
 
 from afhttp.http import failures
-from afhttp.http.transport import POOL_SIZE, Wire, adapter_for
+from afhttp.http.transport import Wire, adapter_for, request_threads
 from afhttp.protocol import urls
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import (
@@ -42,7 +41,6 @@ _DEFAULT_HEADERS = {
     "Accept-Language": "en-US,en;q=0.9",
     "Accept-Encoding": ACCEPT_ENCODING,
 }
-_threads = ThreadPoolExecutor(4 * POOL_SIZE, thread_name_prefix="afhttp-http")
 urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)  # Only --tls-insecure causes it.
 
 
@@ -57,13 +55,15 @@ class Transfer:
     spill_path: Callable[[], Path]
     log: list[Exchange]
     """Every hop is appended here as it starts, so the log survives a failure."""
+    is_for_page: bool = False
+    """Otherwise it is for one of the page's scripts or style sheets."""
     leaves_stalled_pages: bool = False
     """A browser can read a page whose response never ends, if there is one to leave it to."""
     _wire: Wire = field(default_factory=Wire)
 
     async def send(self, request: Request, deadline: float) -> Response:
         try:
-            return await asyncio.get_running_loop().run_in_executor(_threads, self._follow, request, deadline)
+            return await asyncio.get_running_loop().run_in_executor(request_threads(), self._follow, request, deadline)
         except asyncio.CancelledError:
             self._wire.hang_up()
             raise
@@ -72,6 +72,8 @@ class Transfer:
         previous = None
         for _ in range(MAX_REDIRECTS + 1):
             self.policy.admit(request.url)
+            if self.is_for_page:
+                self.policy.admit_page(request.url)
             self.policy.admit_address(request.url)
             prepared = self._prepare(request)
             exchange = Exchange(
@@ -117,6 +119,7 @@ class Transfer:
                 for line in filter(None, headers.get("set-cookie", "").split("\n")):
                     self.jar.receive(exchange.url, line)
                 response = Response(exchange.url, reply.status_code, headers, method=exchange.method)
+                response.peer = self._wire.peer
                 if response.mime_type == "text/event-stream" and not _redirects(response):
                     response.body, response.unfinished = self._first_events(reply.raw)
                 elif not _redirects(response):
@@ -132,12 +135,15 @@ class Transfer:
         except (AfhttpError, *failures.TRANSPORT_ERRORS) as raised:
             error = raised if isinstance(raised, AfhttpError) else failures.translate(raised, exchange.url)
             exchange.state, exchange.error_text, exchange.ended = "failed", error.message, time.monotonic()
+            if not self._wire.connected and exchange.method not in ("GET", "HEAD"):
+                error.details["request_sent"] = False
             raise error from None
         exchange.state, exchange.ended = "finished", time.monotonic()
         return response
 
     def _open(self, prepared: requests.PreparedRequest, deadline: float) -> requests.Response:
         proxy = self.proxy_for(str(prepared.url))
+        self._wire.peer = None
         self._wire.check_peer = None if proxy else partial(self.policy.admit_peer, str(prepared.url))
         while True:
             self._wire.reused = False
@@ -166,7 +172,7 @@ class Transfer:
                     self._wire.tolerate(0.5)
         return body, True
 
-    def _receive(self, raw: urllib3.BaseHTTPResponse, exchange: Exchange) -> bytes | Path:
+    def _receive(self, raw: urllib3.HTTPResponse, exchange: Exchange) -> bytes | Path:
         def next_chunk() -> bytes:
             chunk = raw.read(min(CHUNK_BYTES, self.max_bytes + 1), decode_content=True)
             exchange.received_bytes += len(chunk)
@@ -174,6 +180,8 @@ class Transfer:
                 raise AfhttpError("response_too_large", f"the response is larger than {self.max_bytes} bytes")
             if self._wire.cut:  # A body that ends with its connection would otherwise look complete.
                 raise AfhttpError("navigation_timeout", "the transfer was cancelled")
+            if not chunk and raw.tell() + exchange.received_bytes and not failures.is_decoded_whole(raw):
+                raise failures.cut_short(exchange.url)
             return chunk
 
         encoded = "content-encoding" in exchange.response_headers

@@ -11,6 +11,7 @@ import ssl
 import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from email.errors import MissingHeaderBodySeparatorDefect
 from functools import cache, lru_cache
 from typing import Any
@@ -18,6 +19,7 @@ from typing import Any
 from requests.adapters import HTTPAdapter
 from urllib3.connection import HTTPConnection
 
+from afhttp.protocol.forks import keep_from_children
 from afhttp.protocol.traffic import Trust
 
 POOL_SIZE = 64
@@ -30,6 +32,9 @@ class Wire:
     def __init__(self) -> None:
         self.cut = False
         self.reused = False
+        self.connected = False
+        """Whether any request of the transfer has had a connection, and so may have reached its server."""
+        self.peer: str | None = None
         self.check_peer: Callable[[str], None] | None = None
         self._socket: socket.socket | None = None
         self._lock = threading.Lock()
@@ -46,7 +51,9 @@ class Wire:
         if sock and self.cut:
             raise ConnectionAbortedError("the transfer was cancelled")
         if sock and self.check_peer:
-            self.check_peer(sock.getpeername()[0])
+            self.check_peer(peer := sock.getpeername()[0])
+            self.peer = peer
+        self.connected |= sock is not None
 
     def tolerate(self, silence_s: float) -> None:
         if self._socket:
@@ -85,6 +92,7 @@ def _watched(base: type[HTTPConnection]) -> type[HTTPConnection]:
 
         def connect(self) -> None:
             super().connect()
+            keep_from_children(self.sock)
             self.served = False
             _thread.wire.hold(self.sock)
 
@@ -118,9 +126,23 @@ class Adapter(HTTPAdapter):
         """The TLS context decides, so certifi's bundle is not loaded over it."""
 
 
-@lru_cache(maxsize=8)
 def adapter_for(trust: Trust) -> Adapter:
+    return _adapter(trust, os.getpid())
+
+
+def request_threads() -> ThreadPoolExecutor:
+    return _threads(os.getpid())
+
+
+# These two go by the process, since a forked child has neither its parent's threads nor its connections.
+@lru_cache(maxsize=8)
+def _adapter(trust: Trust, _pid: int) -> Adapter:
     return Adapter(trust)
+
+
+@cache
+def _threads(_pid: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(4 * POOL_SIZE, thread_name_prefix="afhttp-http")
 
 
 @lru_cache(maxsize=8)

@@ -80,10 +80,6 @@ def _covers(domain: str, host: str) -> bool:
     return f".{host}".endswith(domain) if domain.startswith(".") else host == domain
 
 
-def _is_secure(url: str) -> bool:
-    return url.startswith(("https:", "wss:")) or urls.is_loopback(urls.host_of(url))
-
-
 def _parse_date(text: str) -> float | None:
     found: dict[str, tuple[str, ...]] = {}
     for token in re.split(r"[\t -/;-@\[-`{-~]+", text):
@@ -131,7 +127,7 @@ def _parse(url: str, line: str, now: float) -> Cookie | None:
         domain = f".{named}" if shareable else host
     path = last["path"] if last.get("path", "").startswith("/") else request_path.rpartition("/")[0] or "/"
     secure, same_site = "secure" in last, last.get("samesite", "").capitalize()
-    if (secure and not _is_secure(url)) or (name.lower().startswith(("__secure-", "__host-")) and not secure):
+    if (secure and not urls.is_secure(url)) or (name.lower().startswith(("__secure-", "__host-")) and not secure):
         return None
     if name.lower().startswith("__host-") and (named or path != "/"):
         return None
@@ -164,7 +160,7 @@ class CookieJar:
     def header_for(self, url: str) -> str:
         if not self._cookies:
             return ""
-        host, path, secure = urls.host_of(url), urlsplit(url).path or "/", _is_secure(url)
+        host, path, secure = urls.host_of(url), urlsplit(url).path or "/", urls.is_secure(url)
         sent = [
             cookie
             for cookie in self

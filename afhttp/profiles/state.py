@@ -68,10 +68,10 @@ class _File(_Stored):
 
 @dataclass
 class State:
-    """Also a set of changes, in which None removes a cookie and an empty area removes its items."""
+    """Also a set of changes, in which None removes a cookie or an item."""
 
     cookies: dict[tuple[str, ...], Cookie | None] = field(default_factory=dict)
-    storage: dict[tuple[str, Area], dict[str, str]] = field(default_factory=dict)
+    storage: dict[tuple[str, Area], dict[str, str | None]] = field(default_factory=dict)
     user_agent: str | None = None
     """The browser's, when it signed in. Some sites tie a login to it, so the HTTP path sends it too."""
     databases: dict[str, list[Any]] = field(default_factory=dict)
@@ -90,7 +90,10 @@ class State:
 
     def apply(self, changes: "State") -> None:
         self.cookies = {key: cookie for key, cookie in (self.cookies | changes.cookies).items() if cookie}
-        self.storage = {key: items for key, items in (self.storage | changes.storage).items() if items}
+        for place, changed in changes.storage.items():
+            items = self.storage.pop(place, {}) | changed
+            if kept := {name: value for name, value in items.items() if value is not None}:
+                self.storage[place] = {**kept}
         self.user_agent = changes.user_agent or self.user_agent
 
 

@@ -21,7 +21,8 @@ class BatchOptions(PageOptions):
         Field(ge=0, allow_inf_nan=False),
         Flag("Command", "Starts a second for one site (2; on loopback 0, no limit).", "N"),
     ] = None
-    isolate: Annotated[bool, Flag("Command", "Share no cookies or tabs between URLs.")] = False
+    share_state: Annotated[bool, Flag("Command", "Let a site's pages share cookies and local storage.")] = False
+    isolate: Annotated[bool, Flag("Command", "Give each URL an empty browser cache too.")] = False
     max_failures: Annotated[
         int | None, Field(ge=0), Flag("Command", "Stop with an error after more than this many.", "N")
     ] = None
@@ -38,6 +39,8 @@ class BatchOptions(PageOptions):
     def _contradiction(self) -> str | None:
         if self.resume and not self.out:
             return "--resume needs the earlier run's --out"
+        if self.isolate and self.share_state:
+            return "--isolate cannot be combined with --share-state"
         if (self.isolate or self.scheduler) and self.names_identity({}):
             return "--isolate and --scheduler cannot be combined with a session, a profile, a jar or a host"
         return super()._contradiction()
@@ -61,6 +64,7 @@ class BatchItem:
     line: int | None = None
     result: FetchResult | None = None
     error: AfhttpError | None = None
+    request_id: str | None = None
 
     @property
     def cause(self) -> str | None:
@@ -83,7 +87,13 @@ class BatchItem:
         else:
             assert self.result
             fields = result_event(self.result)["result"]
-        more = {"index": self.index, "ok": self.ok, "cause": self.cause, "line": self.line}
+        more = {
+            "index": self.index,
+            "ok": self.ok,
+            "cause": self.cause,
+            "line": self.line,
+            "request_id": self.request_id,
+        }
         return fields | {name: value for name, value in more.items() if value is not None}
 
 
@@ -106,3 +116,7 @@ class BatchResult(BaseModel):
     disallowed_by_robots: int | None = None
     truncated: bool | None = None
     manifest_file: Path
+
+    def added_to(self, error: AfhttpError) -> AfhttpError:
+        error.details |= self.model_dump(mode="json", exclude={"code"}, exclude_none=True)
+        return error

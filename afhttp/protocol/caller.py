@@ -32,6 +32,9 @@ class Caller:
 
         return await asyncio.to_thread(reading)
 
+    async def bring_variables(self, words: list[str]) -> None:
+        """Have in `env` the variables that `words` name as `env:NAME`. A caller in this process has them already."""
+
     async def secret(self, reference: str, flag: str) -> str:
         """The value behind `env:NAME` or `file:PATH`."""
         source, _, name = reference.partition(":")

@@ -1,29 +1,33 @@
-"""Keeping credentials out of whatever describes traffic.
+"""Keeping credentials out of what afhttp says and writes.
 
-A secret is found in two ways. Its *name* gives it away in a header, a query, a form or JSON. Its *value* is known once
-the caller has supplied it or a name has given it away, and is then removed from free text too.
+A secret is found by its name and shape (`secret_signs`), or because its value is known: the caller gave it, or it was
+seen under a telling name before. Values are masked before they are serialised, so what was JSON stays JSON.
+
+Every result, error and description of a page passes through `Redactor.scrub` on its way out. That masks each text in
+it but for the fields named here, so a new field is safe without a thought.
 """
 
 import json
 import re
-from collections.abc import Iterable, Mapping
-from functools import lru_cache
-from typing import Any
-from urllib.parse import quote, quote_plus, unquote_plus
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, TypeVar
+from urllib.parse import quote, unquote_plus
 
-MASK = "***"
+from afhttp.protocol import effort
+from afhttp.protocol import secret_signs as signs
+from afhttp.protocol.known_secrets import MASK, KnownSecrets, standing_alone
 
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_SECRET_NAME = re.compile(
-    r"(?:token|secret|passw(?:or)?d|passphrase|passcode|signature|credentials?|authorization|authentication|cookie"
-    r"|(?:api|access|private|secret|auth|client|subscription|functions|license|session) ?key|sess(?:ion)? ?id"
-    r"|\b(?:pwd|pass|sig|jwt|otp|auth|sid|csrf|xsrf|cvv|cvc|bearer)|code verifier|saml response|client assertion"
-    r")(?: (?:confirm|confirmation|hash|value))?$"
-)
-_CURSOR_NAME = re.compile(r"(?:page|next|prev|continuation|cursor|sync|pagination) ?token$")
-_SECRET_WHEN_OPAQUE = {"key", "code", "session", "ticket"}  # `code=US` is ordinary; an OAuth code is not.
-_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{16,}")
-_SLUG = re.compile(r"(?=.*(?<![^-])[a-z]*[g-z][a-z]*-)[a-z\d]{1,14}(?:-[a-z\d]{1,14}){2,}")
+T = TypeVar("T")
+
+_ANSWERS = {"value", "cookies", "content", "links", "landing_url"}
+"""What the caller asked to read, and what a crawl needs whole."""
+_ALREADY_MASKED = {"body", "request_body", "snapshot", "replay_command", "next_action", "takeover_url_secret"}
+_OWN_WORDS = {"code", "state", "level", "kind", "artifact", "page_kind", "download_state", "stages", "ref", "role"}
+_OWN_WORDS |= {"render_decision", "render_mode", "request_id", "main_request_id", "id", "frame_id", "tab_id"}
+_UNTOUCHED = _ANSWERS | _ALREADY_MASKED | _OWN_WORDS
+_LOGS = {"events", "entries", "requests", "request"}
+
 _PARTS = {"value", "access", "refresh", "new", "old", "current", "raw"}
 _FIELD = re.compile(  # A part of a multipart form, or an XML element.
     r'(?:; name="(?P<part>[^"\r\n]{1,100})"\r\n\r\n|<(?P<tag>[\w:.-]{3,60})>)(?P<value>[^<\r\n]{1,4096})'
@@ -31,33 +35,23 @@ _FIELD = re.compile(  # A part of a multipart form, or an XML element.
 _USERINFO = re.compile(r"://[^/?#\s\"'<>]+@")
 _PARAMETER = re.compile(r"[?&#;]([\w.%\[\]-]{1,100})=([^&#;\s\"'<>]+)")
 # `name: value` in free text is found from its colon and its name's last letters, which keeps a large body quick.
-_LABEL_END = re.compile(r"""[:=](?:(?<=[a-zA-Z].)|(?<=[a-zA-Z]["' ].)|(?<=[a-zA-Z]\\".)) {0,3}""")
-_LABEL = re.compile(r"""(?<![\w?&#;-])([A-Za-z][\w-]*)\\?["' ]?$""")
+_LABEL_END = re.compile(
+    r"""[:=,](?:(?<=[a-zA-Z][:=])|(?<=[a-zA-Z]["'].)|(?<=[a-zA-Z] [:=])|(?<=[a-zA-Z]\\".)"""
+    r"""|(?<=[a-zA-Z]["']\] =)) {0,3}"""
+)
+_LABEL = re.compile(r"""(?<![\w?&#;-])([A-Za-z][\w-]*+)\\?(?:["']\] |["' ])?$""")
 _LABEL_ENDINGS = frozenset(
     re.findall(r"\S+", "ken ret ord swd ase ode ure ial als ion kie key nid _id -id sid pwd ass sig jwt otp uth")
-    + re.findall(r"\S+", "srf cvv cvc rer ier nse irm ash lue ket")
+    + re.findall(r"\S+", "srf cvv cvc rer ier nse irm ash lue ket pin ber num")
 )
-_VALUE = re.compile(r""""(?:[^"\\\n]|\\.){1,4096}"|'[^'\n]{1,4096}'|(?:Bearer |Basic )?[^\s,;&"'<>{}\[\]()]{1,4096}""")
-_BEARER = re.compile(r"(Bearer )[\w.~+/=-]{12,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
+_VALUE = re.compile(
+    r""""(?:[^"\\\n]|\\.){1,4096}+"|'[^'\n]{1,4096}+'|`[^`\n]{1,4096}+`"""
+    r"""|(?:Bearer |Basic )?[^\s,;&"'<>{}\[\]()]{1,4096}"""
+)
 _MIN_LEARNED = 8  # A shorter value, such as the cookie `lang=en`, would match ordinary text.
-_MAX_LEARNED = 500
 _MIN_PASSWORD = 4
-
-
-@lru_cache(maxsize=4096)
-def is_secret_name(name: str) -> bool:
-    words = " ".join(_WORDS.findall(name)).lower()
-    return (
-        bool(_SECRET_NAME.search(words)) and not _CURSOR_NAME.search(words) and not words.startswith("access control")
-    )
-
-
-def is_secret(name: str, value: str) -> bool:
-    return is_secret_name(name) or (name.lower() in _SECRET_WHEN_OPAQUE and bool(_OPAQUE.fullmatch(value)))
-
-
-def _is_word(value: str) -> bool:
-    return len(value) <= 12 and value.isalpha() and value[1:] == value[1:].lower()
+_MAX_PASSWORDS = 200
+_MAX_NESTED_URLS = 4
 
 
 def _name_within(outer: str, key: str, holder: Mapping[str, Any]) -> str:
@@ -65,107 +59,196 @@ def _name_within(outer: str, key: str, holder: Mapping[str, Any]) -> str:
     if key not in _PARTS:
         return key
     names = (outer, outer.removesuffix("s"), holder.get("name") if key == "value" else "")
-    return next((name for name in names if isinstance(name, str) and is_secret_name(name)), key)
+    return next((name for name in names if isinstance(name, str) and signs.is_secret_name(name)), key)
 
 
-def _spellings(value: str) -> set[str]:
-    """As it stands, in JSON, and as Python, `encodeURIComponent`, `encodeURI` and a form each put it in a URL."""
-    if value.isascii() and value.isalnum():
-        return {value}
-    escaped = {quote(value, safe, errors="replace") for safe in ("", "!*'()", "!*()", "!*();/?:@&=+$,#")}
-    posted = {quote_plus(value, errors="replace"), quote_plus(value, "*", errors="replace").replace("~", "%7E")}
-    return {value, json.dumps(value)[1:-1], *escaped, *posted}
+def _starts_of(password: str) -> list[str]:
+    return [password[:end] for end in range(len(password), _MIN_PASSWORD - 1, -1)]
 
 
-def _mask(text: str, values: Iterable[str]) -> str:
-    for value in sorted((value for value in values if value in text), key=len, reverse=True):
-        text = text.replace(value, MASK)
-    return text
+def _subprotocol_secrets(header: str) -> list[str]:
+    """A page cannot give a WebSocket any other header, so it puts its token among the protocols."""
+    names = [name.strip() for name in header.split(",")]
+    return [
+        name
+        for before, name in zip(["", *names], names, strict=False)
+        if signs.is_secret_name(before)
+        or signs.looks_random(name)
+        or re.search(r"\d[A-Za-z]*\d[A-Za-z]|[A-Za-z]{3}\d{3}", name[:200])
+        or "bearer." in name
+    ]
 
 
 class Redactor:
     def __init__(self) -> None:
-        self._declared: set[str] = set()
-        self._known: set[str] = set()
-        self._passwords: set[str] = set()
+        self._declared = KnownSecrets()
+        self._known = KnownSecrets()
+        self._passwords: dict[str, bool] = {}
+        """Each with whether a log has shown it as it was typed."""
 
     def declare(self, value: str) -> None:
         """Note a value that the caller marked as secret. It is masked even in the page's own content."""
-        for part in filter(None, (value, value.partition(" ")[2])):  # `Bearer abc` also shows up as `abc`.
-            self._declared |= _spellings(part)
-        self._known |= self._declared
+        if value.strip():
+            self._declared.add(value)
+        scheme, _, rest = value.partition(" ")  # `Bearer abc` also shows up as `abc`.
+        if rest and scheme.lower() in ("bearer", "basic", "token", "bot", "apikey", "key"):
+            self._declared.add(rest)
 
     def learn(self, value: str, minimum: int = _MIN_LEARNED) -> None:
         """Note a credential, to mask it where it shows up without its name."""
-        if (
-            len(value) >= minimum
-            and value not in self._known
-            and (len(self._known) < _MAX_LEARNED or minimum < _MIN_LEARNED)
-        ):
-            self._known |= _spellings(value)
+        if minimum <= len(value) < 1 << 14 and not signs.is_word(value):
+            self._known.add(value)
 
     def learn_from(self, copy: "Redactor") -> None:
         """What a copy of this one has learned in another process."""
-        self._known |= copy._known
+        if copy is not self:
+            self._known.update(copy._known)
 
     def learn_password(self, value: str) -> None:
-        """A page that logs a field as it is typed logs each start of it too."""
-        if not _is_word(value):  # `admin` is masked where it stands alone, and not in `/admin/`.
-            self.learn(value, minimum=_MIN_PASSWORD)
-        if _MIN_PASSWORD - _is_word(value) < len(value) < 200 and len(self._passwords) < _MAX_LEARNED:
-            self._passwords.add(value)
-
-    def _mask_starts(self, text: str) -> str:
-        for password in (it for it in self._passwords if it[:_MIN_PASSWORD] in text):
-            starts = "|".join(re.escape(password[:end]) for end in range(len(password), _MIN_PASSWORD - 1, -1))
-            text = re.sub(rf"(?<![\w/])(?:{starts})(?!\w)", MASK, text)
-        return text
+        """One that is a plain word, such as `admin`, is masked only in logs and as a parameter's whole value."""
+        self.learn(value, minimum=_MIN_PASSWORD)
+        if _MIN_PASSWORD <= len(value) < 200:
+            self._passwords[value] = self._passwords.pop(value, False)
+            if len(self._passwords) > _MAX_PASSWORDS:
+                del self._passwords[next(iter(self._passwords))]
 
     def learn_header(self, name: str, value: str) -> None:
-        if name.lower() in ("cookie", "set-cookie"):
-            pairs = value.split(";") if name.lower() == "cookie" else [c.partition(";")[0] for c in value.split("\n")]
+        name = name.lower()
+        if name in ("cookie", "set-cookie"):
+            pairs = value.split(";") if name == "cookie" else [line.partition(";")[0] for line in value.split("\n")]
             for key, _, content in (pair.strip().partition("=") for pair in pairs):
-                if is_secret_name(key) or (_OPAQUE.fullmatch(content) and not _SLUG.fullmatch(content)):
+                if signs.is_secret_name(key) or signs.looks_random(content):
                     self.learn(content)
-        elif is_secret_name(name) and name.lower() not in ("www-authenticate", "proxy-authenticate"):
+        elif name == "sec-websocket-protocol":
+            for secret in _subprotocol_secrets(value):
+                self.learn(secret)
+        elif signs.is_secret_name(name) and name not in ("www-authenticate", "proxy-authenticate"):
             self.learn(value.rpartition(" ")[2])
 
-    def declared(self, content: bytes) -> bytes:
-        for value in sorted(self._declared, key=len, reverse=True):
-            content = content.replace(value.encode(errors="replace"), MASK.encode())
-        return content
+    def scrub(self, value: T, is_log: bool = False) -> T:
+        """A result, or any other structure of afhttp's own, as it may be shown. A model is changed in place."""
+        return self._scrub(value, is_log, {})  # type: ignore[no-any-return]
+
+    def _scrub(self, value: Any, is_log: bool, seen: dict[tuple[str, bool], str]) -> Any:
+        if isinstance(value, str):
+            if (value, is_log) not in seen:
+                seen[value, is_log] = self.text(value) if is_log else self.url(value)
+            return seen[value, is_log]
+        if isinstance(value, list | tuple):
+            return [self._scrub(item, is_log, seen) for item in value]
+        if isinstance(value, dict):
+            return {name: self._scrub_field(name, item, is_log, seen) for name, item in value.items()}
+        if hasattr(value, "model_extra"):
+            for fields in (vars(value), value.model_extra or {}):
+                for name, item in fields.items():
+                    if item is not None:
+                        fields[name] = self._scrub_field(name, item, is_log, seen)
+        return value
+
+    def _scrub_field(self, name: str, value: Any, is_log: bool, seen: dict[tuple[str, bool], str]) -> Any:
+        if name in _UNTOUCHED or name.endswith("_file") or not value:
+            return value
+        if name.endswith("_headers"):
+            return self.headers(value)
+        if name in _LOGS and not is_log:
+            self._notice_typing(value)
+        return self._scrub(value, is_log or name in _LOGS or name in ("detail", "message"), seen)
+
+    def _notice_typing(self, log: object) -> None:
+        """`Summer` is a word, unless the same log has `Summe` or `Summer2` too."""
+        said = repr(log) if self._passwords else ""
+        for password in [it for it, is_shown in self._passwords.items() if not is_shown and it[:_MIN_PASSWORD] in said]:
+            starts = standing_alone("|".join(map(re.escape, _starts_of(password)))).findall(said)
+            self._passwords[password] = len({*starts} - {password}) > 1
+
+    def answer(self, value: T) -> T:
+        """The page's own words or data, less the values that the caller declared secret."""
+        if not self._declared:
+            return value
+        masked: Any = value
+        if isinstance(value, str):
+            masked = self._declared.mask(value)
+        elif isinstance(value, list):
+            masked = [*map(self.answer, value)]
+        elif isinstance(value, dict):
+            masked = {name: self.answer(item) for name, item in value.items()}
+        return masked  # type: ignore[no-any-return]
+
+    def answer_file(self, content: bytes, is_json: bool) -> bytes:
+        """Like `answer`. A file without secrets comes back byte for byte."""
+        if not self._declared:
+            return content
+        text = content.decode(errors="surrogateescape")
+        try:
+            parsed = json.loads(text) if is_json else text
+        except (ValueError, RecursionError):
+            parsed, is_json = text, False
+        if (masked := self.answer(parsed)) == parsed:
+            return content
+        return _encoded(_compact(masked) if is_json else masked)
 
     def known(self, text: str) -> str:
-        """Only the values that are known to be secrets, for a page's own words."""
-        return _mask(text, self._known)
+        """Only the values that are known to be secrets."""
+        text = self._declared.mask(text) if self._declared else text
+        return self._known.mask(text) if self._known else text
 
-    def url(self, url: str) -> str:
-        """Also right for a URL-encoded form."""
-        url = _USERINFO.sub(f"://{MASK}@", url)
-        return _mask(self._mask_starts(_PARAMETER.sub(self._parameter, f"&{url}")[1:]), self._known)
+    def url(self, text: str, depth: int = 0) -> str:
+        """An address, a URL-encoded form, or any words that may hold one."""
+        effort.check()
+        if "@" in text:
+            text = _USERINFO.sub(f"://{MASK}@", text)
+        if "=" in text:
+            text = _PARAMETER.sub(partial(self._parameter, depth), f"&{text}")[1:]
+        if any(map(text.__contains__, signs.SHAPE_MARKS)):
+            text = signs.SHAPES.sub(MASK, text)
+        return self.known(text)
 
-    def _parameter(self, match: re.Match[str]) -> str:
+    def listed_url(self, line: str) -> str:
+        """A URL as a person wrote it, which may have no scheme, or a password that no parser can find the end of."""
+        scheme = re.match(r"\s*[A-Za-z]{1,20}://", line)
+        start = scheme.end() if scheme else 0
+        login = re.match(r"[^/:@]*:(?!\d*/).*@", line[start:], re.S)
+        return self.url(f"{line[:start]}{MASK}@{line[start + login.end() :]}" if login else line)
+
+    def _parameter(self, depth: int, match: re.Match[str]) -> str:
         name, value = match.groups()
         decoded = unquote_plus(value)
-        if is_secret(unquote_plus(name), decoded):
+        if decoded in self._passwords or signs.is_secret(unquote_plus(name), decoded, sent=True):
             self.learn(decoded)
             return f"{match[0][0]}{name}={MASK}"
-        if "%" in value and (inner := self.url(decoded)) != decoded:  # A URL inside a URL, as in `?next=`.
+        # A URL inside a URL, as in `?next=`.
+        if "%" in value and depth < _MAX_NESTED_URLS and (inner := self.url(decoded, depth + 1)) != decoded:
             return f"{match[0][0]}{name}={quote(inner, safe='*')}"
         return match[0]
 
-    def text(self, text: str) -> str:
-        """Free text, such as a log line or an error message."""
-        text = _BEARER.sub(lambda match: (match[1] or "") + MASK, self.url(text))
+    def _mask_passwords(self, text: str) -> str:
+        for password, is_logged_as_typed in self._passwords.items():
+            if password[:_MIN_PASSWORD] in text:
+                starts = [it for it in _starts_of(password) if is_logged_as_typed or it == password or not it.isalpha()]
+                text = standing_alone("|".join(map(re.escape, starts)), joiners="/").sub(MASK, text)
+        return text
+
+    def text(self, text: str, sent: bool = True) -> str:
+        """Free text, such as a log line, a script or an error message."""
+        text = self._mask_passwords(self.url(text))
         pieces, position = [], 0
         for match in _LABEL_END.finditer(text):
             end = match.start()
-            if end < position or text[max(0, end - 5) : end].rstrip("\"' \\")[-3:].lower() not in _LABEL_ENDINGS:
+            if end < position or text[max(0, end - 6) : end].rstrip("\"' \\]")[-3:].lower() not in _LABEL_ENDINGS:
                 continue
             label, found = _LABEL.search(text, max(0, end - 64), end), _VALUE.match(text, match.end())
-            value = found[0].strip("\"'") if found else ""
-            if label and found and value not in ("", "null", "true", "false") and is_secret(label[1], value):
-                pieces += [text[position : match.end()], found[0].replace(value, MASK, 1)]
+            if not (label and found):
+                continue
+            value = found[0].strip("\"'`")
+            is_quoted = value != found[0]
+            # After a comma, only as the two arguments of a call such as `setItem('api_key', '…')`.
+            if text[end] == "," and not (
+                is_quoted and text[max(0, label.start() - 4) : label.start() - 1].rstrip().endswith("(")
+            ):
+                continue
+            if signs.is_secret(label[1], value, sent):
+                is_json = text[end - 1 : end + 1] == '":' and not is_quoted and value.isdecimal()
+                pieces += [text[position : match.end()], f'"{MASK}"' if is_json else found[0].replace(value, MASK, 1)]
                 position = found.end()
         return "".join(pieces) + text[position:]
 
@@ -173,47 +256,66 @@ class Redactor:
         return {name: self._header(name, value) for name, value in headers.items()}
 
     def _header(self, name: str, value: str) -> str:
-        if is_secret_name(name):
+        if signs.is_secret_name(name):
             return MASK
-        return self.url(value) if "=" in value or "@" in value else _mask(value, self._known)
+        for secret in _subprotocol_secrets(value) if name.lower() == "sec-websocket-protocol" else ():
+            value = value.replace(secret, MASK) if secret else value
+        return value if name.lower() in ("content-length", "date") else self.url(value)
 
-    def json(self, value: Any, name: str = "") -> Any:
+    def json(self, value: Any, name: str = "", sent: bool = True) -> Any:
+        """A site's data."""
         if isinstance(value, dict):
-            whole = name if name.lower().startswith("credential") and is_secret_name(name) else None
-            return {key: self.json(item, whole or _name_within(name, key, value)) for key, item in value.items()}
+            whole = name if name.lower().startswith("credential") and signs.is_secret_name(name) else None
+            return {
+                self._known.mask(key) if len(key) >= 16 else key: self.json(
+                    item, whole or _name_within(name, key, value), sent
+                )
+                for key, item in value.items()
+            }
         if isinstance(value, list):
-            return [self.json(item, name) for item in value]
-        if value is None or isinstance(value, bool) or value == "":
+            return [self.json(item, name, sent) for item in value]
+        if value is None or isinstance(value, bool):
             return value
-        if is_secret(name, str(value)):
-            # A file of translations has `"password": "Password"`, and the page goes on to show it.
-            if " " not in (token := str(value).removeprefix("Bearer ")) and not _is_word(token):
+        text = str(value)
+        if signs.is_secret(name, text, sent):
+            if " " not in (token := text.removeprefix("Bearer ")) and (sent or signs.kind_of_name(name) != "possible"):
                 self.learn(token)
             return MASK
         if not isinstance(value, str):
-            return value
-        return self.payload(value) if value.startswith(("{", "[")) else _BEARER.sub(MASK, self.url(value))
+            return MASK if len(text) >= _MIN_LEARNED and (text in self._known or text in self._declared) else value
+        if value.startswith(("{", "[")):
+            return self.payload(value, sent)
+        return self._mask_passwords(self.url(value)) if sent else self.url(value)
 
     def body(self, content: bytes, is_code: bool) -> bytes:
-        """In a script or a stylesheet `token: t` is a program and no secret, so only known values are masked."""
+        """A reply. In a script or a stylesheet `token: t` is a program and no secret, so only known values go."""
         text = content.decode(errors="surrogateescape")
-        clean = _mask(text, self._known) if is_code else self.payload(text)
-        return (
-            content
-            if clean == text
-            else re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", clean).encode(errors="surrogateescape")
-        )
+        clean = self.known(text) if is_code else self.payload(text, sent=False)
+        return content if clean == text else _encoded(clean)
 
-    def _field(self, match: re.Match[str]) -> str:
-        if not is_secret_name(match["part"] or match["tag"]):
+    def _field(self, sent: bool, match: re.Match[str]) -> str:
+        name = match["part"] or match["tag"]
+        if not signs.is_secret(name, match["value"], sent):
             return match[0]
-        return match[0].removesuffix(match["value"]) + str(self.json(match["value"], "secret"))
+        return match[0].removesuffix(match["value"]) + str(self.json(match["value"], name, sent))
 
-    def payload(self, text: str) -> str:
-        """A body or a message, which may be JSON. One without secrets comes back unchanged."""
-        try:
-            parsed = json.loads(text)
-            clean = self.json(parsed)
-        except (ValueError, RecursionError):
-            return self.text(_FIELD.sub(self._field, text))
-        return text if clean == parsed else json.dumps(clean, ensure_ascii=False, separators=(",", ":"))
+    def payload(self, text: str, sent: bool = True) -> str:
+        """A body or a message, which may be JSON, or JSON Lines. One without secrets comes back unchanged."""
+        for parts in ([text], text.split("\n")):
+            try:
+                parsed = [json.loads(part) if part.strip() else None for part in parts]
+                clean = self.json(parsed, sent=sent)
+            except (ValueError, RecursionError):
+                continue
+            changes = zip(parts, parsed, clean, strict=True)
+            return "\n".join(part if new == old else _compact(new) for part, old, new in changes)
+        return self.text(_FIELD.sub(partial(self._field, sent), text), sent)
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _encoded(text: str) -> bytes:
+    """Bytes that were no UTF-8 come back as they were. Half a surrogate pair, from a JSON escape, cannot."""
+    return re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", text).encode(errors="surrogateescape")

@@ -45,6 +45,7 @@ class Trace(BaseModel):
     current_stage: str = "complete"
     duration_ms: int = 0
     timeout_ms: int
+    queued_ms: int | None = None
     attempts: int | None = None
     navigation_duration_ms: int | None = None
     wait_mode: str | None = None

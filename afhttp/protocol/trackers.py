@@ -13,12 +13,13 @@ _HOSTS = """
     rubiconproject.com scorecardresearch.com segment.com segment.io sharethis.com snap.licdn.com statcounter.com
     stats.wp.com taboola.com usefathom.com
 """.split()  # noqa: SIM905
-_HOST = re.compile(rf"(?:https?:)?//(?:[\w.-]+\.)?(?:{'|'.join(map(re.escape, _HOSTS))})(?:[:/?]|$)")
-_PATH = re.compile(
-    r"(?:^|/)(?:beacon|collect|telemetry|rum|pixel|heartbeat|cdn-cgi/rum|gtag/js"
-    r"|(?:analytics|ga|gtm|gtag|matomo|piwik|plausible|umami|fbevents|tracker|tracking|pixel|ads?)(?:[.-][\w.]+)?\.js)$"
-)
+_HOST = re.compile(rf"(?:https?:)?//(?:[\w.-]{{1,200}}\.)?({'|'.join(map(re.escape, _HOSTS))})(?:[:/?]|$)")
+_BEACONS = re.compile(r"/cdn-cgi/(?:rum|zaraz)\b")
+"""Cloudflare keeps this path for itself on every site that it serves."""
 
 
-def is_tracker(url: str) -> bool:
-    return bool(_HOST.match(url) or _PATH.search(url.partition("?")[0]))
+def is_tracker(url: str, page_url: str = "") -> bool:
+    """By its host alone: a path proves nothing. On such a company's own site, its addresses are the page's own."""
+    if match := _HOST.match(url):
+        return not ((own := _HOST.match(page_url)) and own[1] == match[1])
+    return bool(_BEACONS.search(url))

@@ -53,6 +53,9 @@ class HopPolicy(Protocol):
     def admit(self, url: str) -> None:
         """Raise `request_blocked` unless the scheme and the host are allowed."""
 
+    def admit_page(self, url: str) -> None:
+        """Raise `request_blocked` if this is a crawl, and it may not go there."""
+
     def needs_lookup(self, url: str) -> bool:
         """Whether `admit_address` has anything to check."""
 
@@ -87,6 +90,10 @@ class Response:
     unfinished: bool = False
     download_name: str | None = None
     """Set when the response is a file to keep and not a page to show."""
+    style_sheets: Mapping[str, str] = field(default_factory=dict)
+    """The text of the sheets that it links to and that have been read, by address."""
+    peer: str | None = None
+    """The address that it came from, unless a proxy brought it."""
 
     @property
     def mime_type(self) -> str:
@@ -105,6 +112,12 @@ class Response:
         """Whether a browser would save this response instead of showing it."""
         attached = self.headers.get("content-disposition", "").lower().startswith("attachment")
         return (self.status or 200) < 300 and (attached or not _SHOWN_TYPES.fullmatch(self.mime_type))
+
+    def may_be_cut(self, by_browser: bool) -> bool:
+        """Whether half a body would have passed for a whole one. Chromium takes half a compressed stream, too."""
+        if "content-encoding" in self.headers:
+            return by_browser
+        return self.status is not None and self.headers.keys().isdisjoint({"content-length", "transfer-encoding"})
 
     @property
     def attachment_name(self) -> str | None:

@@ -14,6 +14,8 @@ Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 Origin = tuple[str, str, int | None]
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)  # `localhost:8000` has a port, not a scheme.
+_LOGIN = re.compile(r"(?!(?:mailto|sips?|xmpp|data|javascript|blob|file|about|https?):)[^/:@]+:[^/@]*@", re.I)
+"""`ann:password@host` has no scheme either."""
 _HOST = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?", re.A)
 _NUMERIC_HOST = re.compile(r"(?:(?:0x[0-9a-f]*|\d+)\.){0,3}(?:0x[0-9a-f]*|\d+)\.?")
 _UNESCAPED = "%/:?#[]@!$&'()*+,;=~|^"
@@ -35,6 +37,10 @@ def literal_address(host: str) -> Address | None:
 def is_loopback(host: str) -> bool:
     address = literal_address(host)
     return address.is_loopback if address else f".{host.rstrip('.')}".endswith(".localhost")
+
+
+def is_secure(url: str) -> bool:
+    return url.startswith(("https:", "wss:")) or is_loopback(host_of(url))
 
 
 def host_of(url: str) -> str:
@@ -109,7 +115,7 @@ def normalise(text: str) -> str:
     try:
         if url.startswith("/") and not url.startswith("//"):
             raise ValueError("it has no host name")
-        if not _SCHEME.match(url):
+        if not _SCHEME.match(url) or _LOGIN.match(url):
             url = url.removeprefix("//")
             url = f"{'http' if is_loopback(host_of(f'//{url}')) else 'https'}://{url}"
         return canonical(url)

@@ -61,7 +61,7 @@ async def act(run: Run, page: Waiter, action: Awaitable[Account | None], follows
             tab.downloads.remove(file)
             file.path.unlink(missing_ok=True)
     if shown is not page or (commits, url) != (tab.frames.commits, tab.frames.main.url):
-        account |= {"navigated": True} | await whereabouts(run, shown.tab)
+        account |= {"navigated": True} | await whereabouts(shown.tab)
     return account
 
 
@@ -95,11 +95,11 @@ async def _popup(run: Run, tab: Tab) -> Waiter | None:
     return None
 
 
-async def whereabouts(run: Run, tab: Tab) -> Account:
+async def whereabouts(tab: Tab) -> Account:
     """Asked of the browser and not of the page, which may be held up by a dialog."""
     request = tab.main_request
     return {
-        "url": run.redactor.url(tab.frames.main.url)[:2000],
-        "title": run.redactor.url((await tab.title())[:300]),
+        "url": tab.frames.main.url[:2000],
+        "title": (await tab.title())[:300],
         "status": request.status if request else None,
     }

@@ -34,7 +34,7 @@ async def arrive(run: Run, page: Waiter, moving: Awaitable[None]) -> Account:
         tab.session.post("Runtime.terminateExecution")
     account = await act(run, page, moving, follows_popup=False)
     account.pop("navigated", None)
-    account |= await whereabouts(run, tab)
+    account |= await whereabouts(tab)
     if "dialog" not in account and tab.shows_html and (not page.verdict or page.verdict.text <= MAX_WALL_CHARS):
         with contextlib.suppress(AfhttpError):  # It has moved on already.
             document = await run.read(captures.main_response(tab), await captures.snapshot(tab))

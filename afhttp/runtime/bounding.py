@@ -9,6 +9,8 @@ from afhttp.runtime.run import Run
 
 async def bounded(run: Run, name: str, value: Any, limit: int, whole: str | None = None) -> dict[str, Any]:
     """`{name: value}`, cut if need be. Text keeps its start, and a list its end, which is the latest."""
+    await run.learn_secrets()
+    value = (await run.compute(0, run.redactor.scrub, {name: value}))[name]  # Before it is cut, or goes to a file.
     text = value if isinstance(value, str) else orjson.dumps(value).decode()
     if len(text) <= limit:
         return {name: value}

@@ -26,7 +26,7 @@ async def keep_download(run: Run, response: Response) -> Response:
         "download_file": path,
         "download_bytes": path.stat().st_size,
         "download_filename": path.name,
-        "download_url": run.redactor.url(response.url)[:2000],
+        "download_url": response.url[:2000],
         "download_state": "completed",
     }
     kept = replace(response, body=path, download_name=path.name)

@@ -10,7 +10,7 @@ import shutil
 import stat
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -32,7 +32,7 @@ def extension_for(mime_type: str) -> str:
 
 def safe_name(name: str) -> str:
     """A file name from a server, as one harmless path component, the way that Chromium spells it."""
-    name = re.sub(r'[\x00-\x1f\x7f/\\:*?"<>|\u202a-\u202e\u2066-\u2069]', "_", name).strip(". ")
+    name = re.sub(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|\u202a-\u202e\u2066-\u2069]', "_", name).strip(". ")
     stem, extension = os.path.splitext(name)
     return (stem.encode(errors="replace")[:150].decode(errors="ignore") or "download") + extension[:20]
 
@@ -64,16 +64,25 @@ def default_root(caller: Caller) -> Path:
 def _prune(root: Path) -> None:
     with contextlib.suppress(OSError), os.scandir(root) as entries:
         for entry in entries:
-            if _REQUEST_ID.fullmatch(entry.name) and entry.stat(follow_symlinks=False).st_mtime < time.time() - KEEP_S:
+            if is_request_id(entry.name) and entry.stat(follow_symlinks=False).st_mtime < time.time() - KEEP_S:
                 shutil.rmtree(entry.path, ignore_errors=True)
 
 
+def is_request_id(text: str) -> bool:
+    return bool(_REQUEST_ID.fullmatch(text))
+
+
+def new_request_id() -> str:
+    return os.urandom(6).hex()
+
+
 class ArtifactFolder:
-    def __init__(self, root: Callable[[], Path]) -> None:
-        self.request_id = os.urandom(6).hex()
+    def __init__(self, root: Callable[[], Path], request_id: str | None = None) -> None:
+        self.request_id = request_id or new_request_id()
         self._root = root
         self._path: Path | None = None
         self._scratch: list[Path] = []
+        self._owners: dict[str, str] = {}
 
     @property
     def path(self) -> Path:
@@ -90,6 +99,14 @@ class ArtifactFolder:
         if "/" in name:
             path.parent.mkdir(0o700, exist_ok=True)
         return path
+
+    def reserve(self, name: str, owner: str) -> str:
+        """`name`, or another if it is a different stage's: a step called `page` would write `page.png` too."""
+        if self._owners.setdefault(name.lower(), owner) == owner:
+            return name
+        return next(
+            it.name for it in candidates(Path(name)) if self._owners.setdefault(it.name.lower(), owner) == owner
+        )
 
     def write(self, name: str, content: bytes | Path) -> Path:
         return write_whole(self._place(name), content)
@@ -126,10 +143,15 @@ def write_whole(path: Path, content: bytes | Path) -> Path:
     return path
 
 
+def candidates(path: Path) -> Iterator[Path]:
+    """`report.csv`, `report (2).csv`, and so on."""
+    yield path
+    for number in itertools.count(2):
+        yield path.with_stem(f"{path.stem} ({number})")
+
+
 def unused(path: Path) -> Path:
-    """`report.csv`, or else `report (2).csv`."""
-    others = (path.with_stem(f"{path.stem} ({number})") for number in itertools.count(2))
-    return next(candidate for candidate in itertools.chain([path], others) if not os.path.lexists(candidate))
+    return next(candidate for candidate in candidates(path) if not os.path.lexists(candidate))
 
 
 def _link(source: Path, target: str) -> None:

@@ -6,6 +6,7 @@ never by overwriting, so a deletion travels like any other change, and parallel 
 
 import asyncio
 import contextlib
+import itertools
 from dataclasses import replace
 
 from afhttp.browser import scripting
@@ -21,7 +22,9 @@ from afhttp.protocol.endpoints import Endpoint
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Response
 from afhttp.runtime.pool import BrowserPool
+from afhttp.runtime.warm_contexts import OpenContext, WarmContexts
 
+_tenants = itertools.count(1)
 _SYNC_PATIENCE_S = 5.0
 _WATCH_S = 1.0  # A page can set a cookie at any time, and the browser does not say when it has.
 
@@ -34,10 +37,12 @@ class Identity:
         profile: Profile | None = None,
         areas: tuple[Area, ...] = (),
         endpoint: Endpoint | None = None,
+        warm: WarmContexts | None = None,
     ) -> None:
         """areas: the kinds of web storage that the file keeps.
 
         endpoint: a browser that is the identity. Its cookies are its owner's, and this object only mirrors them.
+        warm: where it may get a context from, and leave its own.
         """
         self.endpoint = endpoint
         self.profile = profile
@@ -48,21 +53,23 @@ class Identity:
         self.users = 0
         self.state = file.read() if file else State()
         self._pool = pool
+        self._warm = warm
+        self._tenant = next(_tenants)
         self._file = file
         self._areas = areas
         self._unsaved = State()
-        self._open: tuple[Browser, Context, LaunchOptions] | None = None
+        self._open: OpenContext | None = None
         self._syncing = asyncio.Lock()
         self._opening = asyncio.Lock()
         self._watcher: asyncio.Task[None] | None = None
 
     @property
     def context(self) -> Context | None:
-        return self._open[1] if self._open and self._open[0].alive else None
+        return self._open.context if self._open and self._open.browser.alive else None
 
     @property
     def browser(self) -> Browser | None:
-        return self._open[0] if self._open and self._open[0].alive else None
+        return self._open.browser if self._open and self._open.browser.alive else None
 
     async def connect(self) -> Context:
         return await self.context_for(LaunchOptions(endpoint=self.endpoint))
@@ -91,7 +98,9 @@ class Identity:
             if self._file:
                 files = changes_between(known, self._file.read().live_cookies)
                 storage, self._unsaved.storage = self._unsaved.storage, {}
-                kept = {key: items for key, items in (storage | changes.storage).items() if key[1] in self._areas}
+                for place, items in changes.storage.items():
+                    storage[place] = storage.get(place, {}) | items
+                kept = {place: items for place, items in storage.items() if place[1] in self._areas}
                 if ours := State(browsers.cookies | changes.cookies, kept, self._unsaved.user_agent):
                     await asyncio.to_thread(self._file.merge, ours)
                     self._unsaved.user_agent = None
@@ -111,34 +120,32 @@ class Identity:
 
     async def context_for(self, launch: LaunchOptions) -> Context:
         launch = replace(launch, user_data_dir=self.profile.path / "browser") if self.profile else launch
-        launch = replace(launch, tenant=id(self)) if launch.provider else launch
+        launch = replace(launch, tenant=self._tenant) if launch.provider else launch
         async with self._opening:
-            if self._open and (self._open[2] != launch or not self.context):
+            if self._open and (replace(self._open.launch, tenant=launch.tenant) != launch or not self.context):
                 if self.context and self.users > 1:
                     raise AfhttpError(
                         "option_conflict", "this identity is in use, in a browser with other launch options"
                     )
                 await self._close_context()
             if self._open is None:
-                browser = self._pool.browser_for(launch)
-                try:
-                    context = await self._furnished(browser)
-                except BaseException:
-                    if launch.endpoint or launch.provider:
-                        self._pool.retire(browser)
-                    raise
-                self._open = browser, context, launch
+                self._open = await self._furnished(launch)
                 self._watcher = asyncio.create_task(self._watch()) if self._file or launch.hosted else None
-            return self._open[1]
+            return self._open.context
 
-    async def _furnished(self, browser: Browser) -> Context:
-        context = await browser.take_context()
+    async def _furnished(self, launch: LaunchOptions) -> OpenContext:
+        opened = await self._warm.take(launch) if self._warm else None
+        browser = opened.browser if opened else self._pool.browser_for(launch)
         try:
-            await self._furnish(browser, context)
+            opened = opened or OpenContext(browser, await browser.take_context(), launch)
+            await self._furnish(browser, opened.context)
         except BaseException:
-            browser.dispose(context)
+            if opened:
+                browser.dispose(opened.context)
+            if launch.endpoint or launch.provider:
+                self._pool.retire(browser)
             raise
-        return context
+        return opened
 
     async def _furnish(self, browser: Browser, context: Context) -> None:
         if self.endpoint:
@@ -155,7 +162,9 @@ class Identity:
 
     async def _seed_local_storage(self, context: Context, state: State) -> None:
         """Storage is written from a document of its origin, so each gets an empty one that no server hears of."""
-        if origins := {origin: items for (origin, area), items in state.storage.items() if area == "localStorage"}:
+        if origins := {
+            origin: items for (origin, area), items in state.storage.items() if area == "localStorage" and items
+        }:
             tab = await context.new_tab()
             try:
                 tab.session.post("Network.setBypassServiceWorker", bypass=True)
@@ -164,7 +173,7 @@ class Identity:
                         await tab.navigate(
                             Response(f"{origin}/", 200, {"content-type": "text/html"}, b"<link rel=icon href=data:,>")
                         )
-                        await tab.evaluate(scripting.call("web_storage", "localStorage", "replace", None, items))
+                        await tab.evaluate(scripting.call("web_storage", "localStorage", "add", None, items))
             finally:
                 context.close_tab(tab)
 
@@ -177,14 +186,17 @@ class Identity:
             origin = place.get("storageKey", "").removesuffix("/")
             if "^" in origin or not origin.startswith("http"):
                 return  # `^` marks a third party's partition, which the format has no place for.
-            items = self._unsaved.storage[origin, area] = dict(self.state.storage.get((origin, area), {}))
-            if change == "ItemsCleared":
-                items.clear()
-            elif change == "ItemRemoved":
-                items.pop(params["key"], None)
-            else:
-                items[params["key"]] = params["newValue"]
-            self.state.storage[origin, area] = items
+            items = self.state.storage.setdefault((origin, area), {})
+            changed: dict[str, str | None] = (
+                dict.fromkeys(items) if change == "ItemsCleared" else {params["key"]: params.get("newValue")}
+            )
+            for name, value in changed.items():
+                if value is None:
+                    items.pop(name, None)
+                else:
+                    items[name] = value
+            if self._file:  # Item by item, since another process may keep other items of this origin there.
+                self._unsaved.storage.setdefault((origin, area), {}).update(changed)
 
         if self.on_disk or session:
             tab.on_storage = stored
@@ -201,11 +213,12 @@ class Identity:
             self._watcher.cancel()
         opened, self._open = self._open, None
         if opened:
-            browser, context, launch = opened
-            browser.dispose(context)
-            if launch.has_one_identity or (launch.headed and not browser.users):
-                # A provider's release goes on by itself, and must not hold a call past its deadline.
-                await asyncio.wait([self._pool.retire(browser)], timeout=0.4 if launch.provider else None)
+            await self._pool.dispose(opened.browser, opened.context)
+
+    def leave_warm(self, tab: Tab) -> None:
+        """Give up the context for another to use, once the one tab that it has is emptied."""
+        if self._warm and self._open and tab.backend.is_chromium and self._warm.keep(self._open, tab):
+            self._open = None
 
     async def rest(self) -> None:
         """Give up the browser context, and keep the cookies."""

@@ -1,7 +1,5 @@
-"""A page's requests and console lines, as they may be written down."""
+"""A page's requests and console lines, in the form of their artifacts."""
 
-import asyncio
-import contextlib
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,65 +8,26 @@ from typing import Any
 import orjson
 
 from afhttp.browser import captures
-from afhttp.browser.network import Traffic
 from afhttp.browser.tab import Tab
 from afhttp.protocol.artifacts import ConsoleEvent, NetworkEntry, NetworkSummary, Timing
-from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.traffic import Exchange
 from afhttp.runtime.run import Run
 
 _GRAPHQL = re.compile(r"\s*(?:(query|mutation|subscription)\b\s*(\w*)|\{)")
-_TEXTUAL = re.compile(r"text/.*|.*(?:json|xml|javascript|x-www-form-urlencoded|graphql).*|")
+_TEXTUAL = re.compile(r"text/.*|.*(?:json|[/+]xml$|javascript|x-www-form-urlencoded|graphql|yaml)[\w+.-]{0,40}|")
 _CODE = re.compile(r".*(?:javascript|css)")
 _STACK_FRAMES = 5
-_MAX_SEARCHED_BYTES = 32 << 10
-"""An answer to a sign-in is small."""
-
-
-def learn_secrets(exchanges: Sequence[Exchange], redactor: Redactor) -> None:
-    """Before anything is written: a credential named in one request may show up unnamed in another, or in a log."""
-    for exchange in exchanges:
-        redactor.url(exchange.url)
-        for name, value in (*exchange.request_headers.items(), *exchange.response_headers.items()):
-            redactor.learn_header(name, value)
-        if exchange.post_data:
-            redactor.payload(exchange.post_data)
-
-
-async def learn_tabs_secrets(tab: Tab, redactor: Redactor) -> list[Traffic]:
-    """Also those in JSON replies, which a page may log or put in a path. Returns the tab's requests."""
-
-    async def search(traffic: Traffic) -> None:
-        with contextlib.suppress(AfhttpError):
-            redactor.payload((await tab.network.body(traffic)).decode(errors="replace"))
-        traffic.searched = True
-
-    learn_secrets(exchanges := tab.network.exchanges, redactor)
-    replies = [it for it in exchanges if it.state == "finished" and not it.searched and it.mime_type.endswith("json")]
-    if replies and not tab.dialogs.current:
-        await asyncio.gather(*(search(it) for it in replies if 0 < it.received_bytes <= _MAX_SEARCHED_BYTES))
-    return exchanges
 
 
 async def console_events(run: Run, tab: Tab) -> list[ConsoleEvent]:
-    redactor = run.redactor
-    if tab.console.events:
-        await learn_tabs_secrets(tab, redactor)
-        for password in await captures.passwords(tab):
-            redactor.learn_password(password)
-    return [
-        ConsoleEvent(
-            **event._asdict()
-            | {"text": redactor.text(event.text), "source_url": redactor.url(event.source_url or "") or None}
-        )
-        for event in tab.console.events
-    ]
+    for password in await captures.passwords(tab) if tab.console.events else ():
+        run.redactor.learn_password(password)
+    return [ConsoleEvent(**event._asdict()) for event in tab.console.events]
 
 
-def entry_of(exchange: Exchange, origin: float, redactor: Redactor | None) -> NetworkEntry:
+def entry_of(exchange: Exchange, origin: float) -> NetworkEntry:
     """origin: the time that offsets count from."""
-    url, headers = (redactor.url, redactor.headers) if redactor else (str, dict)
     timing: Timing = {"start_monotonic_ms": round((exchange.started - origin) * 1000)}
     if exchange.ended is not None:
         timing["end_monotonic_ms"] = round((exchange.ended - origin) * 1000)
@@ -80,17 +39,17 @@ def entry_of(exchange: Exchange, origin: float, redactor: Redactor | None) -> Ne
         frame_id=exchange.frame_id,
         loader_id=exchange.loader_id,
         resource_type=exchange.resource_type,
-        initiator=_initiator(exchange.initiator, url) if exchange.initiator else None,
-        request_url=url(exchange.url[:8192]),
+        initiator=_initiator(exchange.initiator) if exchange.initiator else None,
+        request_url=exchange.url[:8192],
         method=exchange.method,
         status=exchange.status,
         mime_type=exchange.mime_type or None,
-        request_headers=headers(exchange.request_headers),
-        response_headers=headers(exchange.response_headers) or None,
+        request_headers=dict(exchange.request_headers),
+        response_headers=dict(exchange.response_headers) or None,
         request_post_data_present=exchange.post_data_size is not None,
         request_post_data_size_bytes=exchange.post_data_size,
         timing=timing,
-        failure={"error_text": url(exchange.error_text or ""), "canceled": exchange.canceled} if failed else None,
+        failure={"error_text": exchange.error_text or "", "canceled": exchange.canceled} if failed else None,
         hints=_hints(exchange) or None,
     )
 
@@ -103,22 +62,36 @@ def _masked(redactor: Redactor, body: bytes, is_code: bool) -> tuple[bytes, Reda
     return redactor.body(body, is_code), redactor
 
 
+def _masked_message(redactor: Redactor, text: str, sent: bool) -> tuple[str, Redactor]:
+    return redactor.payload(text, sent), redactor
+
+
 async def shown_body(run: Run, mime_type: str, body: bytes) -> bytes:
     """A captured body as it may be written down."""
     if is_textual(mime_type) and not run.options.no_network_redact:
         body, wiser = await run.compute(len(body) * 4, _masked, run.redactor, body, bool(_CODE.fullmatch(mime_type)))
         run.redactor.learn_from(wiser)
-    return run.redactor.declared(body)
+        return body
+    return run.redactor.answer_file(body, is_json=mime_type.endswith("json")) if is_textual(mime_type) else body
 
 
-def _initiator(initiator: dict[str, Any], url: Any) -> dict[str, Any]:
+async def shown_message(run: Run, text: str, sent: bool = True) -> str:
+    """A request's body or a socket's message, as it may be written down."""
+    if run.options.no_network_redact:
+        return run.redactor.answer_file(text.encode(), is_json=True).decode(errors="replace")
+    shown, wiser = await run.compute(len(text) * 4, _masked_message, run.redactor, text, sent)
+    run.redactor.learn_from(wiser)
+    return shown
+
+
+def _initiator(initiator: dict[str, Any]) -> dict[str, Any]:
     brief = {"type": initiator["type"]}
     if "url" in initiator:
-        brief["url"] = url(initiator["url"])
+        brief["url"] = initiator["url"]
     frames = [frame for frame in initiator.get("stack", {}).get("callFrames", ()) if frame["url"]]
     if frames:
         brief["stack"] = [
-            {"function": frame["functionName"], "url": url(frame["url"]), "line_number": frame["lineNumber"] + 1}
+            {"function": frame["functionName"], "url": frame["url"], "line_number": frame["lineNumber"] + 1}
             for frame in frames[:_STACK_FRAMES]
         ]
     return brief

@@ -12,7 +12,6 @@ from afhttp.browser.tab import Tab
 from afhttp.content.outline import NODE_LIMIT, SCAN_LIMIT, TEXT_CHARS, Outline, PageNode, outline_of
 from afhttp.content.selector_hints import selector_hints
 from afhttp.protocol.artifacts import ObservationArtifact, ObservedForm, ObservedNode
-from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.targets import Locator
 from afhttp.runtime.run import Run
@@ -64,13 +63,10 @@ class Element:
         return found + ["focus"] * bool(found and properties.get("focusable"))
 
 
-def _unmasked(node: PageNode, outline: Outline) -> Accessible:
+def _unmasked(node: PageNode, outline: Outline, labels: dict[tuple[str, str], PageNode]) -> Accessible:
     """The browser has nothing to say of an input that is not displayed, but its label does."""
-    labels = [other for other in outline.nodes if other.tag == "label" and other.frame_id == node.frame_id]
     around = outline.nodes[node.parent] if node.parent is not None else None
-    label = next(
-        (it for it in labels if it is around or it.attributes.get("for", 0) == node.attributes.get("id")), None
-    )
+    label = around if around and around.tag == "label" else labels.get((node.frame_id, node.attributes.get("id", "")))
     name = " ".join(label.text.split()) if label else node.attributes.get("aria-label", node.attributes.get("name", ""))
     kind = node.attributes.get("role") or node.attributes.get("type", "")
     return Accessible(
@@ -92,17 +88,27 @@ def _by_session(tab: Tab, outline: Outline) -> dict[Session, list[int]]:
     return grouped
 
 
+def review_refs(tab: Tab, outline: Outline) -> None:
+    for frame_id, meanings in outline.meanings.items():
+        if frame := tab.frames.by_id.get(frame_id):
+            tab.refs.review(frame, meanings)
+
+
 async def elements_of(tab: Tab, outline: Outline) -> dict[int, Element]:
     """By index in the outline. A node that turns out to mean nothing, or that has just left the page, is omitted."""
+    review_refs(tab, outline)
     grouped = _by_session(tab, outline)
     replies = await asyncio.gather(*(accessibility.describe(session, ids) for session, ids in grouped.items()))
     described = dict(zip(grouped, replies, strict=True))
+    labels = {
+        (it.frame_id, name): it for it in outline.nodes if it.tag == "label" and (name := it.attributes.get("for"))
+    }
     elements = {}
     for index, node in enumerate(outline.nodes):
         frame = tab.frames.by_id.get(node.frame_id)
         accessible = described.get(frame.session, {}).get(node.backend_id) if frame and node.tag != "#text" else None
         if accessible and node.tag == "input" and accessible.role == "generic" and node.box is None:
-            accessible = _unmasked(node, outline)
+            accessible = _unmasked(node, outline, labels)
         meaningful = accessible and (node.interactive or accessible.name or accessible.role != "generic")
         if frame and accessible and (meaningful or node.tag == "form"):
             elements[index] = Element(node, accessible, tab.refs.of(frame, node.backend_id))
@@ -115,12 +121,18 @@ async def elements_of(tab: Tab, outline: Outline) -> dict[int, Element]:
     return elements
 
 
+async def page_outline(
+    run: Run, tab: Tab, with_text: bool = False, scope: frozenset[tuple[str, int]] | None = None
+) -> Outline:
+    tab.backend.require("observation")
+    snapshot = await captures.snapshot(tab)
+    return await run.compute(snapshot.size // 2, outline_of, snapshot, with_text, scope)
+
+
 async def page_elements(
     run: Run, tab: Tab, with_text: bool = False, scope: frozenset[tuple[str, int]] | None = None
 ) -> tuple[Outline, dict[int, Element]]:
-    tab.backend.require("observation")
-    snapshot = await captures.snapshot(tab)
-    outline = await run.compute(snapshot.size // 2, outline_of, snapshot, with_text, scope)
+    outline = await page_outline(run, tab, with_text, scope)
     return outline, await elements_of(tab, outline)
 
 
@@ -136,37 +148,40 @@ async def observe(run: Run, tab: Tab, snapshot: Snapshot) -> ObservationArtifact
     elements, found = await asyncio.gather(
         elements_of(tab, outline), asyncio.gather(*(hints_in(*group) for group in grouped.items()))
     )
-    hints = {
-        frame.id: dict(zip(grouped, found, strict=True)).get(frame.session, {}) for frame in tab.frames.by_id.values()
-    }
+    by_session = dict(zip(grouped, found, strict=True))
+    hints = {frame.id: by_session.get(frame.session, {}) for frame in tab.frames.by_id.values()}
     focused = [element.ref for element in elements.values() if element.accessible.properties.get("focused")]
     truncated = outline.truncated
     return ObservationArtifact(
-        page_url=run.redactor.url(tab.frames.main.url),
+        page_url=tab.frames.main.url,
         title=outline.title,
-        viewport={"width": tab.viewport.width, "height": tab.viewport.height, "device_scale_factor": 1},
-        frames=[{"frame_id": key, "frame_url": run.redactor.url(url[:2000])} for key, url in outline.frames.items()],
+        viewport={
+            "width": tab.viewport.width,
+            "height": tab.viewport.height,
+            "device_scale_factor": tab.viewport.scale,
+        },
+        frames=[{"frame_id": key, "frame_url": url[:2000]} for key, url in outline.frames.items()],
         nodes=[
-            _observed(element, hints.get(element.node.frame_id, {}).get(element.node.backend_id), run.redactor)
+            _observed(element, hints.get(element.node.frame_id, {}).get(element.node.backend_id))
             for element in elements.values()
         ],
-        forms=_forms(outline, elements, run.redactor),
+        forms=_forms(outline, elements),
         focused_ref=focused[-1] if focused else None,
         truncated={"reason": truncated, "node_limit": NODE_LIMIT, "scan_limit": SCAN_LIMIT} if truncated else None,
     )
 
 
-def address_of(node: PageNode, attribute: str, redactor: Redactor) -> str | None:
+def address_of(node: PageNode, attribute: str) -> str | None:
     written = node.attributes.get(attribute)
     if written is None or written.startswith("data:"):
         return None
     try:
-        return redactor.url(urljoin(node.base_url, written.strip())[:2000])
+        return urljoin(node.base_url, written.strip())[:2000]
     except ValueError:
         return None
 
 
-def _observed(element: Element, hint: str | None, redactor: Redactor) -> ObservedNode:
+def _observed(element: Element, hint: str | None) -> ObservedNode:
     node, properties, actions = element.node, element.accessible.properties, element.actions
     name, text = element.accessible.name.strip(" \t\n\r\f"), " ".join(node.text.split())[:TEXT_CHARS]
     has_value = bool(node.value) and element.holds_value
@@ -181,8 +196,8 @@ def _observed(element: Element, hint: str | None, redactor: Redactor) -> Observe
         enabled=not properties.get("disabled"),
         bbox={"x": x, "y": y, "width": width, "height": height} if node.box else None,
         actions=actions,
-        href=address_of(node, "href", redactor),
-        src=address_of(node, "src", redactor),
+        href=address_of(node, "href"),
+        src=address_of(node, "src"),
         frame_ref=node.child_frame_id,
         level=properties.get("level") if element.role == "heading" else None,
         checked=properties.get("checked"),
@@ -196,12 +211,12 @@ def _observed(element: Element, hint: str | None, redactor: Redactor) -> Observe
     )
 
 
-def _forms(outline: Outline, elements: dict[int, Element], redactor: Redactor) -> list[ObservedForm]:
+def _forms(outline: Outline, elements: dict[int, Element]) -> list[ObservedForm]:
     forms: dict[int, ObservedForm] = {}
     by_id = {}
     for index, element in elements.items():
         if (node := element.node).tag == "form":
-            action = address_of(node, "action", redactor) or redactor.url(outline.frames[node.frame_id])
+            action = address_of(node, "action") or outline.frames[node.frame_id]
             forms[index] = {"ref": element.ref, "action": action, "field_refs": []}
             by_id[node.frame_id, node.attributes.get("id")] = index
     for element in elements.values():

@@ -1,53 +1,81 @@
-"""A look at a page's own small scripts, when its markup gives no sign either way."""
+"""A look at what a page links to, when its markup leaves a doubt: its own small scripts, and its style sheets."""
 
 import asyncio
 import contextlib
-import time
 from urllib.parse import urljoin, urlsplit
 
-from afhttp.content.shell import fills_page
+from afhttp.content.shell import fills_page, is_inert, reveals
 from afhttp.profiles.cookies import CookieJar
 from afhttp.protocol import urls
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Request
-from afhttp.runtime.run import Run
+from afhttp.runtime.run import Document, Run
 
 MAX_SCRIPT_BYTES = 50_000
 """Anything larger holds a library, and every library can write to a page."""
+MAX_SHEET_BYTES = 4 << 20
 _PATIENCE_S = 1.5
-_REMEMBER_S = 30
-_verdicts: dict[str, tuple[float, bool]] = {}
-"""The pages of one site share their scripts."""
+_TOO_LARGE = "/* too large to read */"
+_BROWSER_GETS_NOTHING = ("request_blocked", "dns_resolution_failed", "tls_error", "too_many_redirects")
 
 
-async def script_that_fills(run: Run, page_url: str, base_url: str, sources: list[str]) -> str | None:
-    """The path of a script that looks as if it adds content."""
-    own = []
-    for source in sources:
-        with contextlib.suppress(ValueError):
-            if urls.origin_of(url := urls.canonical(urljoin(base_url, source.strip()))) == urls.origin_of(page_url):
-                own.append(url)
-    verdicts = await asyncio.gather(*(_fills(run, url) for url in own))
-    return next((urlsplit(url).path[:100] for url, fills in zip(own, verdicts, strict=True) if fills), None)
+async def _text_of(run: Run, url: str, max_bytes: int) -> str | None:
+    """Empty if a browser would get nothing of use either, and None if there is no telling."""
 
+    async def load() -> str | None:
+        transfer = run.transfer(CookieJar(run.tabs.identity.state.live_cookies), max_bytes, log=[])
+        try:
+            async with asyncio.timeout(min(_PATIENCE_S, run.deadline.remaining / 4)):
+                response = await transfer.send(Request(url), run.deadline.at)
+        except TimeoutError:
+            return None
+        except AfhttpError as error:
+            if error.code == "response_too_large":
+                return _TOO_LARGE
+            return "" if error.code in _BROWSER_GETS_NOTHING else None
+        if response.status == 200:
+            return response.read().decode("utf-8-sig", "replace")
+        return "" if response.status in (204, 404, 410) else None
 
-async def _fills(run: Run, url: str) -> bool:
-    now = time.monotonic()
-    if url in _verdicts and _verdicts[url][0] > now:
-        return _verdicts[url][1]
-    transfer = run.transfer(CookieJar(run.tabs.identity.state.live_cookies), MAX_SCRIPT_BYTES, log=[])
     try:
-        async with asyncio.timeout(min(_PATIENCE_S, run.deadline.remaining / 4)):
-            response = await transfer.send(Request(url), run.deadline.at)
-    except TimeoutError:
-        return False
+        run.outbound.policy.admit(url)
     except AfhttpError:
-        fills = False
-    else:
-        if response.status != 200:
-            return False
-        fills = fills_page(response.read().decode(errors="replace"))
-    if len(_verdicts) > 1000:
-        _verdicts.clear()
-    _verdicts[url] = now + _REMEMBER_S, fills
-    return fills
+        return ""
+    return await run.assets.get(url, load)
+
+
+async def _own_scripts(run: Run, document: Document) -> list[tuple[str, str | None]]:
+    """The address and the code of those that are on the page's own origin."""
+    reading, own = document.reading, []
+    for source in reading.scripts:
+        with contextlib.suppress(ValueError):
+            url = urls.canonical(urljoin(reading.base_url, source.strip()))
+            if urls.origin_of(url) == urls.origin_of(document.response.url):
+                own.append(url)
+    return list(zip(own, await asyncio.gather(*(_text_of(run, url, MAX_SCRIPT_BYTES) for url in own)), strict=True))
+
+
+async def scripts_are_inert(run: Run, document: Document) -> bool:
+    own = await _own_scripts(run, document)
+    return len(own) == len(document.reading.scripts) and all(code is not None and is_inert(code) for _, code in own)
+
+
+async def doubt_about_scripts(run: Run, document: Document) -> str | None:
+    """Why one of the page's own scripts calls for the browser, if one does."""
+    for url, code in await _own_scripts(run, document):
+        path = urlsplit(url).path[:100]
+        if code is None:
+            return f"its script {path} could not be read"
+        if fills_page(code) or (document.reading.hides_text and reveals(code)):
+            return f"its script {path} adds content"
+    return None
+
+
+async def style_sheets(run: Run, addresses: list[str]) -> dict[str, str | None]:
+    async def one(address: str) -> str | None:
+        try:
+            return await _text_of(run, urls.without_userinfo(urls.canonical(address)), MAX_SHEET_BYTES)
+        except ValueError:
+            return ""
+
+    return dict(zip(addresses, await asyncio.gather(*map(one, addresses)), strict=True))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from urllib.parse import urlsplit
 
-from afhttp.protocol import urls
+from afhttp.protocol import robots, urls
 from afhttp.protocol.errors import AfhttpError
 
 # Cloud metadata services that sit outside the link-local range.
@@ -80,6 +80,8 @@ class Policy:
         self._origin = urls.origin_of(url) if url.startswith("http") else ("", "", None)
         self.headers = {self._origin: headers} if headers else {}
         """By origin."""
+        self.robots: Mapping[str, str] | None = None
+        """In a crawl: the text of each `robots.txt` that has been read, by origin."""
         self.adds_cookies = False
         """Whether the caller's cookies are kept out of the jar, which is someone's own, and added hop by hop."""
         self._cookies = [f"{name}={value}" for name, value in cookies]
@@ -103,6 +105,10 @@ class Policy:
             raise AfhttpError("request_blocked", f"a {scheme}: URL is not opened without permission", hint)
         elif scheme not in ("file", "data") and url != urls.BLANK:
             raise AfhttpError("request_blocked", f"{scheme[:20]}: URLs are not opened", "Use an http or https URL.")
+
+    def admit_page(self, url: str) -> None:
+        if self.robots is not None and url.startswith("http"):
+            robots.admit(self.robots, url)
 
     def needs_lookup(self, url: str) -> bool:
         return url.startswith("http") and urls.host_of(url) not in self._cleared

@@ -3,6 +3,7 @@
 import asyncio
 
 from afhttp.browser.browser import Browser
+from afhttp.browser.context import Context
 from afhttp.browser.scripting import probe_source
 from afhttp.browser.source import LaunchOptions, remove_orphaned_folders
 from afhttp.content.loading import PATTERNS
@@ -41,6 +42,13 @@ class BrowserPool:
             self._close(self._browsers.pop(key))
         self._browsers[options] = browser
         return browser
+
+    async def dispose(self, browser: Browser, context: Context) -> None:
+        browser.dispose(context)
+        launch = browser.source.options
+        if launch.has_one_identity or (launch.headed and not browser.users):
+            # A provider's release goes on by itself, and must not hold a call past its deadline.
+            await asyncio.wait([self.retire(browser)], timeout=0.4 if launch.provider else None)
 
     def retire(self, browser: Browser) -> asyncio.Task[None]:
         """Close a browser that nobody else has a use for: it is one identity's own, or has a window."""

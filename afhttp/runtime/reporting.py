@@ -11,9 +11,11 @@ from afhttp.protocol.trackers import is_tracker
 from afhttp.runtime.run import Run
 
 
-def _let_down(traffic: Traffic) -> bool:
+def _let_down(traffic: Traffic, tab: Tab) -> bool:
     failed = (traffic.status or 0) >= 400 or (traffic.state == "failed" and not traffic.canceled)
-    return failed and traffic.resource_type in ("Script", *DATA_TYPES) and not is_tracker(traffic.url)
+    return (
+        failed and traffic.resource_type in ("Script", *DATA_TYPES) and not is_tracker(traffic.url, tab.frames.main.url)
+    )
 
 
 def _warn_of(run: Run, failed: Traffic, prefix: str = "") -> None:
@@ -28,12 +30,12 @@ def report_refusals(run: Run, tab: Tab, since: float) -> None:
     for sent in reversed(tab.network.exchanges):
         if sent.started < since:
             break
-        if sent.resource_type in ("XHR", "Fetch") and sent.method != "GET" and _let_down(sent):
+        if sent.resource_type in ("XHR", "Fetch") and sent.method != "GET" and _let_down(sent, tab):
             _warn_of(run, sent, f"{sent.method} ")
             break
 
 
-def _brief(run: Run, labels: Iterable[str]) -> list[str]:
+def _brief(labels: Iterable[str]) -> list[str]:
     """The first two of each kind, and a count of the rest: an app may load a hundred scripts."""
     kinds: dict[str, list[str]] = {}
     for label in labels:
@@ -41,7 +43,7 @@ def _brief(run: Run, labels: Iterable[str]) -> list[str]:
             label.split()[0] if label.startswith(("timer", "interval")) or label[0].isupper() else label, []
         ).append(label)
     return [
-        run.redactor.url(label)
+        label
         for kind, same in kinds.items()
         for label in (same if len(same) <= 3 else [*same[:2], f"{len(same) - 2} more of kind {kind}"])
     ]
@@ -64,7 +66,9 @@ def report_readiness(run: Run, page: Waiter, feed_cut: bool = False, since: floa
         trace.wait_satisfied_by = None
 
     still_open = [
-        traffic for traffic in tab.network.open.values() if traffic.started >= since and not is_tracker(traffic.url)
+        traffic
+        for traffic in tab.network.open.values()
+        if traffic.started >= since and not is_tracker(traffic.url, tab.frames.main.url)
     ]
     if data := [traffic for traffic in still_open if traffic.resource_type in DATA_TYPES]:
         detail = f"{len(data)} XHR, fetch or event stream request(s) still open, such as {data[0].url[:200]}"
@@ -78,13 +82,13 @@ def report_readiness(run: Run, page: Waiter, feed_cut: bool = False, since: floa
         verdict
         and verdict.state != "content"
         and not page.lasting
-        and (failed := next(filter(_let_down, tab.network.exchanges), None))
+        and (failed := next((it for it in tab.network.exchanges if _let_down(it, tab)), None))
     ):
         _warn_of(run, failed)
     if verdict:
         trace.network_quiet = not pending
         trace.dom_stable = trace.text_stable = not doubt
-        waited_for, ignored = (_brief(run, labels) for labels in (page.waited_for, verdict.ignored))
+        waited_for, ignored = (_brief(labels) for labels in (page.waited_for, verdict.ignored))
         trace.readiness = ReadinessTrace(page_state=verdict.state, waited_for=waited_for, ignored=ignored)
     if tab.dialogs.dismissed:
         run.warn("dialog_dismissed", f"the page opened {'; '.join(tab.dialogs.dismissed)}")

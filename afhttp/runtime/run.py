@@ -1,6 +1,7 @@
 """One fetch, as its stages see it."""
 
 import asyncio
+import contextlib
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
@@ -18,19 +19,23 @@ from afhttp.engine.deadline import Deadline
 from afhttp.engine.executor import current_attempt
 from afhttp.engine.stage import either
 from afhttp.profiles.cookies import CookieJar
+from afhttp.protocol import effort
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.known_secrets import MASK
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.results import FetchWarning, Trace
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.traffic import Exchange, Request, Response
+from afhttp.runtime.assets import AssetCache
 from afhttp.runtime.folder import ArtifactFolder, write_whole
 from afhttp.runtime.outbound import Outbound
 from afhttp.runtime.pool import BrowserPool
 from afhttp.runtime.sources import launch_options
 from afhttp.runtime.tabs import TabSet
-from afhttp.runtime.workers import INLINE_BYTES, INLINE_BYTES_IN_A_CROWD, Workers, weight
+from afhttp.runtime.traffic_secrets import learn_from_exchanges, learn_from_tab
+from afhttp.runtime.workers import INLINE_BYTES, INLINE_BYTES_IN_A_CROWD, INLINE_S, Workers, weight
 
 if TYPE_CHECKING:
     from afhttp.http.transfer import Transfer
@@ -66,6 +71,11 @@ class Document:
 DOCUMENT = either("rendered_document", "fetched_document")
 
 
+def masking_warning(artifact: str) -> FetchWarning:
+    detail = f"a secret in the page's own words was replaced by {MASK}"
+    return FetchWarning(artifact=artifact, code="content_masked", detail=detail)
+
+
 def has_document(_: "Run", page: Waiter) -> bool:
     """A guard for the stages that a download has nothing for."""
     return page.tab.has_document
@@ -98,6 +108,7 @@ class Run:
     insisted: frozenset[str]
     """Of those, the ones that the caller named."""
     needs_browser: bool
+    assets: AssetCache
     inputs: Mapping[str, Any] = field(default_factory=dict)
     awaited: tuple[str, ...] = ()
     with_links: bool = False
@@ -127,6 +138,16 @@ class Run:
         warning = FetchWarning(artifact=artifact, code=code, detail=detail, request_id=request_id)
         current_attempt.get().warnings.append(warning)
 
+    def warn_of_masking(self, artifact: str) -> None:
+        if artifact not in ("rendered_html", "storage", "network"):
+            current_attempt.get().warnings.append(masking_warning(artifact))
+
+    async def learn_secrets(self) -> None:
+        """Bring the redactor up to date with the traffic, before anything is masked."""
+        learn_from_exchanges(self.exchanges, self.redactor)
+        for page in self.tabs.pages.values():
+            await learn_from_tab(page.tab, self.redactor)
+
     def with_inputs(self, script: str) -> str:
         """A pipeline's script sees its inputs as the object `inputs`."""
         return f"{{ const inputs = {orjson.dumps(self.inputs).decode()};\n{script}\n}}" if self.inputs else script
@@ -140,20 +161,28 @@ class Run:
         node = current_attempt.get().node
         is_step = node.id != node.stage.name or not node.id.startswith("capture_")
         if masked and isinstance(content, bytes):
-            content = self.redactor.declared(content)
-        path = await self.write(f"{node.id}{Path(name).suffix}" if is_step else name, content)
+            shown = self.redactor.answer_file(content, is_json=name.endswith(".json"))
+            if shown is not content:
+                self.warn_of_masking(node.id if is_step else str(node.stage.artifact))
+            content = shown
+        name = f"{node.id}{Path(name).suffix}" if is_step else name
+        path = await self.write(self.folder.reserve(name, owner=node.id), content)
         self.kept[f"{node.id}_file" if is_step else str(node.stage.gives)] = path
         return path
 
     async def save_as(self, path: Path | None, name: str, content: bytes) -> Path:
         """Like `save`, unless the caller has said where the file goes."""
         if path is None:
-            return await self.save(name, content, masked=not name.endswith((".png", ".pdf")))
+            return await self.save(name, content, masked=False)
         (path := self.caller.path(path)).parent.mkdir(parents=True, exist_ok=True)
         return await asyncio.to_thread(write_whole, path, content)
 
-    async def save_model(self, name: str, artifact: BaseModel) -> Path:
-        return await self.save(name, artifact.model_dump_json(exclude_none=True).encode())
+    async def save_model(self, name: str, artifact: BaseModel, *, scrubbed: bool = True) -> Path:
+        """Write a description of the page. One that is not scrubbed loses only the caller's declared secrets."""
+        if scrubbed:
+            await self.learn_secrets()
+            artifact = await self.compute(0, self.redactor.scrub, artifact)
+        return await self.save(name, artifact.model_dump_json(exclude_none=True).encode(), masked=not scrubbed)
 
     async def write(self, name: str, content: bytes | Path) -> Path:
         if isinstance(content, bytes) and len(content) <= _QUICK_WRITE_BYTES:
@@ -163,7 +192,10 @@ class Run:
     async def compute(self, size: int, function: Callable[..., T], *args: Any) -> T:
         """Call a pure function on `size` bytes of input, in another process if that is a lot."""
         is_small = size <= (INLINE_BYTES_IN_A_CROWD if self.crowded else INLINE_BYTES)
-        return function(*args) if is_small else await self.workers.call(function, *args)
+        with contextlib.suppress(effort.TooSlow), effort.limited_to(INLINE_S):
+            if is_small:
+                return function(*args)
+        return await self.workers.call(self.deadline, function, *args)
 
     async def read(self, response: Response, snapshot: Snapshot | None = None) -> Document:
         options = self.options
@@ -213,6 +245,18 @@ class Run:
             selectors=tuple(filter(None, (options.expect, options.selector))),
             suspect_wall=bool(self.route and self.route.suspect_wall),
         )
+
+    async def take_tab_slot(self) -> None:
+        """Wait for one of the pool's slots. A call whose clock keeps running gives up while it has half its time."""
+        deadline, slots = self.deadline, self.pool.tab_slots
+        try:
+            with deadline.queueing():
+                async with asyncio.timeout(deadline.remaining / 2 if deadline.counts_queueing else None):
+                    await slots.acquire()
+        except TimeoutError:
+            hint = "Send fewer calls at once, or leave out --timeout-ms to take turns."
+            raise AfhttpError("queue_full", "other calls kept every tab for half of this one's time", hint) from None
+        self.cleanup.callback(slots.release)
 
     async def open_tab(self) -> Waiter:
         options, outbound, identity = self.options, self.outbound, self.tabs.identity

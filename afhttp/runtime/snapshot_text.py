@@ -7,7 +7,9 @@ from urllib.parse import urlsplit
 from afhttp.content.markup import squeeze
 from afhttp.content.outline import Outline, PageNode
 from afhttp.protocol.commands import Snapshot
-from afhttp.protocol.redaction import MASK, Redactor, is_secret_name
+from afhttp.protocol.known_secrets import MASK
+from afhttp.protocol.redaction import Redactor
+from afhttp.protocol.secret_signs import is_secret_name
 from afhttp.runtime.observation import Element, address_of
 
 SHOWN_OPTIONS = 15
@@ -19,9 +21,9 @@ def _quoted(text: str) -> str:
     return json.dumps(text if len(text) <= _CHARS else f"{text[:_CHARS]}…", ensure_ascii=False)
 
 
-def _clue(node: PageNode, redactor: Redactor) -> str | None:
+def _clue(node: PageNode) -> str | None:
     """What tells a control with no name from its neighbours."""
-    link = urlsplit(address_of(node, "href", redactor) or "").path
+    link = urlsplit(address_of(node, "href") or "").path
     clues = {"icon": node.icon, "name": node.attributes.get("name"), "id": node.attributes.get("id"), "to": link}
     return next((f"[{kind}={_quoted(clue[:60])}]" for kind, clue in clues.items() if clue), None)
 
@@ -36,12 +38,12 @@ def _line(element: Element, options: Snapshot, redactor: Redactor) -> str:
             words.append(f"[{state}=mixed]" if value == "mixed" else f"[{state}]")
     if element.role == "generic" and element.actions:
         words.append("[editable]" if "fill" in element.actions else "[clickable]")
-    if element.actions and not element.label.strip() and (clue := _clue(node, redactor)):
+    if element.actions and not element.label.strip() and (clue := _clue(node)):
         words.append(clue)
     if "upload" in element.actions:
         words.append("[file]")
-    if options.urls and (address := address_of(node, "href", redactor) or address_of(node, "src", redactor)):
-        words.append(f"[url={address}]")
+    if options.urls and (address := address_of(node, "href") or address_of(node, "src")):
+        words.append(f"[url={redactor.url(address)}]")
     if node.options:
         rest = [f"… {len(node.options) - SHOWN_OPTIONS} more: get html @{element.ref}"] * (
             len(node.options) > SHOWN_OPTIONS

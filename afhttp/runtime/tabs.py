@@ -186,12 +186,6 @@ class TabSet:
             if self.identity.context and self.identity.lasting:  # Otherwise the whole context is about to go.
                 self.identity.context.close_tab(page.tab)
 
-    def pass_on(self, page: Waiter) -> None:
-        """Leave a tab that has only been read from for the identity's next fetch, which saves a process's start."""
-        reusable = page.tab.backend.is_chromium and not page.timed_out
-        if (name := self.name_of(page.tab)) and self.identity.context and reusable:
-            self.identity.context.recycle(self._pages.pop(name).tab)
-
     def set_aside(self, page: Waiter) -> "TabSet":
         """Move a fetch's tab to a set that outlives the fetch, for a person to use."""
         kept, rules = TabSet(self.identity, lasting=True), page.tab.interceptor.rules

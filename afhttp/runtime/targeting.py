@@ -9,7 +9,7 @@ from afhttp.browser.pointer import Aim
 from afhttp.browser.tab import Tab
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.targets import Locator, parse_target
-from afhttp.runtime.observation import Element, page_elements
+from afhttp.runtime.observation import Element, page_elements, page_outline, review_refs
 from afhttp.runtime.run import Run
 
 APPEAR_PATIENCE_S = 1.0
@@ -33,10 +33,20 @@ def best_named(candidates: list[Element], name: str | None) -> list[Element]:
     return []
 
 
+async def _by_ref(run: Run, tab: Tab, ref: str) -> Handle:
+    """The page is looked at afresh only if the words in and around the element have changed."""
+    handle = await elements.by_ref(tab, ref)
+    meaning = handle.frame.meanings.get(tab.refs.look_up(ref).backend_id)
+    if meaning and not await handle.call("stillReads", *meaning.watched):
+        review_refs(tab, await page_outline(run, tab))
+        tab.refs.look_up(ref)
+    return handle
+
+
 async def matches(run: Run, tab: Tab, locator: Locator, limit: int = _LISTED) -> tuple[list[Handle], int]:
     """The first of the best matches, and how many there are."""
     if locator.by == "ref":
-        return [await elements.by_ref(tab, locator.value)], 1
+        return [await _by_ref(run, tab, locator.value)], 1
     if locator.by not in ("role", "label"):
         return await elements.by_locator(tab, locator, limit)
     known = list((await page_elements(run, tab))[1].values())
@@ -73,4 +83,7 @@ async def find(run: Run, tab: Tab, target: str, give_up_at: float | None = None)
 
 
 async def aim_at(run: Run, tab: Tab, target: str, enabled: bool = True) -> Aim:
-    return Aim(await find(run, tab, target), patience(run, OBSTACLE_PATIENCE_S), enabled)
+    handle = await find(run, tab, target)
+    if enabled and handle.frame.meanings:
+        handle.frame.acted_on.add(await handle.backend_id())
+    return Aim(handle, patience(run, OBSTACLE_PATIENCE_S), enabled)

@@ -11,7 +11,9 @@ import sys
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
+from afhttp.engine.deadline import Deadline
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.forks import keep_input_from_children
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.traffic import Response
 from afhttp.runtime import memory
@@ -23,6 +25,8 @@ INLINE_BYTES = 1 << 20
 """A conversion of more than this leaves the event loop."""
 INLINE_BYTES_IN_A_CROWD = 24 << 10
 """The same, when many pages are waiting for the loop and other cores are not."""
+INLINE_S = 0.15
+"""And so does one that turns out to take longer than this."""
 MAX_MEMORY_BYTES = 4 << 30
 _RETIRE_BYTES = 16 << 20  # After a job this large a worker holds memory that it would never give back.
 _IDLE_S = 60
@@ -48,8 +52,11 @@ class Workers:
         self._slots = asyncio.Semaphore(CORES)
         self._exiting: set[asyncio.Task[int]] = set()
 
-    async def call(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        async with self._slots:
+    async def call(self, deadline: Deadline, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        with deadline.queueing():
+            await self._slots.acquire()
+        with contextlib.ExitStack() as turn:
+            turn.callback(self._slots.release)
             job = pickle.dumps((function, args, kwargs))
             worker = await self._take()
             assert worker.stdin and worker.stdout
@@ -83,9 +90,11 @@ class Workers:
     async def _spawn(self) -> asyncio.subprocess.Process:
         pipe = asyncio.subprocess.PIPE
         command = (sys.executable, "-P", "-m", __name__)
-        return await asyncio.create_subprocess_exec(
+        worker = await asyncio.create_subprocess_exec(
             *command, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL, limit=1 << 24, start_new_session=True
         )
+        keep_input_from_children(worker)
+        return worker
 
     def _retire(self, worker: asyncio.subprocess.Process) -> None:
         if timer := self._idle.pop(worker, None):

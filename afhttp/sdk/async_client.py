@@ -32,8 +32,16 @@ class AsyncClient(Controls[Coroutine[Any, Any, CommandResult]]):
     """
 
     def __init__(self, *, stages: Iterable[Stage] = (), **defaults: Any) -> None:
-        self.core = Core(stages=stages)
+        self._stages = tuple(stages)
+        self._cores: dict[int, Core] = {}
         self._defaults = defaults
+
+    @property
+    def core(self) -> Core:
+        """A forked child gets an engine of its own, and leaves its parent's untouched."""
+        if (pid := os.getpid()) not in self._cores:
+            self._cores.setdefault(pid, Core(stages=self._stages))
+        return self._cores[pid]
 
     async def __aenter__(self) -> Self:
         return self
@@ -112,5 +120,5 @@ class AsyncSession(Commands[Coroutine[Any, Any, CommandResult]]):
         if self._link:
             with contextlib.suppress(AfhttpError):  # It has no daemon, so there is nothing to close.
                 await self._link.command("close", caller=Caller())
-        elif session := self._core.sessions.pop(self._key, None):
+        elif not self._core.is_inherited and (session := self._core.sessions.pop(self._key, None)):
             await session.close()

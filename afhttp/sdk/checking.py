@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,6 +12,7 @@ from afhttp.engine.compiler import Cycle, Step, compile_plan
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import FetchOptions, Flag, cause_of, flag_name
 from afhttp.protocol.pipeline import Pipeline, PipelineStep
+from afhttp.protocol.values import Artifact
 from afhttp.sdk import pipelines
 from afhttp.sdk.inputs import INPUT, substitute
 from afhttp.sdk.pipelines import Place, Problem, Source
@@ -51,6 +52,8 @@ class Binding:
     """The inputs that the caller set. Only these may name a local file."""
     trial: bool = False
     """Some inputs have no value yet, so what depends on them cannot be judged."""
+    for_any_want: bool = False
+    """Whether it must also go with every artifact that a caller could add by `--want`."""
     options: dict[str, Any] = field(default_factory=dict)
     stage_options: dict[str, BaseModel] = field(default_factory=dict)
     _problems: list[Problem] = field(default_factory=list)
@@ -130,7 +133,7 @@ class Binding:
 
     def _clashes(self, name: str) -> bool:
         """Whether `<id>_file` would pass for another field of the result."""
-        wanted = self.source.pipeline.want or ()
+        wanted = get_args(Artifact) if self.for_any_want else self.source.pipeline.want or ()
         return name in (*wanted, "content", "download", "manifest", "run")
 
     def _is_callers(self, value: Any) -> bool:
@@ -138,7 +141,7 @@ class Binding:
         return all(match and match[2] in self.from_caller for match in matches)
 
 
-def try_out(source: Source, catalogue: Catalogue) -> Binding:
+def try_out(source: Source, catalogue: Catalogue, for_any_want: bool = False) -> Binding:
     """Bind a pipeline without its caller's inputs."""
     inputs = {name: "x" if value is None else value for name, value in source.pipeline.inputs.items()}
-    return Binding(source, catalogue, inputs, inputs, trial=True)
+    return Binding(source, catalogue, inputs, inputs, trial=True, for_any_want=for_any_want)

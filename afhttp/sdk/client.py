@@ -21,6 +21,26 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+_locks: dict[int, threading.Lock] = {}
+
+
+def _lock_of(pid: int) -> threading.Lock:
+    """A lock that was held at a fork would never be released in the child."""
+    return _locks.setdefault(pid, threading.Lock())
+
+
+class _LoopThread:
+    def __init__(self) -> None:
+        self.loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self.loop.run_forever, name="afhttp", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self.loop.call_soon_threadsafe(self.loop.stop)
+        self._thread.join()
+        self.loop.close()
+
+
 class Client(Controls[CommandResult]):
     """Fetches pages, and keeps its browsers and connections until it is closed. Threads may share one.
 
@@ -30,10 +50,9 @@ class Client(Controls[CommandResult]):
 
     def __init__(self, **defaults: Any) -> None:
         self._client = AsyncClient(**defaults)
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="afhttp", daemon=True)
-        self._thread.start()
-        self._pid = os.getpid()
+        self._closed = False
+        self._loops: dict[int, _LoopThread] = {}
+        """By process, since a forked child has none of its parent's threads."""
         atexit.register(self.close)
 
     def __enter__(self) -> Self:
@@ -61,17 +80,13 @@ class Client(Controls[CommandResult]):
         return Session(self, self._client.session(name, **options))
 
     def close(self) -> None:
-        if not self._usable:
+        if self._closed:
             return
         atexit.unregister(self.close)
-        self._wait(self._shut_down())
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
-
-    @property
-    def _usable(self) -> bool:
-        return self._pid == os.getpid() and not self._loop.is_closed()
+        if thread := self._loops.get(os.getpid()):
+            self._wait(self._shut_down())
+            thread.stop()
+        self._closed = True
 
     async def _shut_down(self) -> None:
         await self._client.close()
@@ -81,10 +96,14 @@ class Client(Controls[CommandResult]):
         await asyncio.gather(*others, return_exceptions=True)
 
     def _wait(self, work: Coroutine[Any, Any, T]) -> T:
-        if not self._usable:
+        if self._closed:
             work.close()
-            raise AfhttpError("invalid_argument", "this client is closed, or was made before a fork", "Make a new one.")
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+            raise AfhttpError("invalid_argument", "this client is closed", "Make a new one.")
+        if (pid := os.getpid()) not in self._loops:
+            with _lock_of(pid):
+                if pid not in self._loops:
+                    self._loops[pid] = _LoopThread()
+        future = asyncio.run_coroutine_threadsafe(work, self._loops[pid].loop)
         try:
             return future.result()
         finally:
@@ -116,7 +135,7 @@ class Results:
             while item := self._client._wait(following()):
                 yield item
         finally:
-            if self._client._usable:
+            if not self._client._closed:
                 self._client._wait(finish())
 
 
@@ -147,14 +166,13 @@ class Session(Commands[CommandResult]):
 
 
 _shared: Client | None = None
-_shared_lock = threading.Lock()
 
 
 def fetch(url: str, **options: Any) -> FetchResult:
     """Fetch a page with a client that stays warm until the program ends. See `Client.fetch`."""
     global _shared
-    with _shared_lock:
-        if _shared is None or not _shared._usable:
+    with _lock_of(os.getpid()):
+        if _shared is None or _shared._closed:
             _shared = Client()
         client = _shared
     return client.fetch(url, **options)

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ _PAST_A_FAILED_PAGE = (
     "network request",
     "network har",
 )
-_HEADING = re.compile(r"^(`{3,})(?s:.*?)^\1$|^(#{1,6} .*)", re.M)
+_FENCE_OR_HEADING = re.compile(r"^(?:(`{3,}+)(.*)|#{1,6} .*)", re.M)
 
 
 def split_options(name: str, given: dict[str, Any]) -> tuple[Options, SessionOptions]:
@@ -64,7 +65,8 @@ async def run_command(
             )
         try:
             with classified(session.redactor):
-                return await _Command(core, session, SESSION_COMMANDS[name], arguments, options, caller).run()
+                command = _Command(core, session, SESSION_COMMANDS[name], arguments, options, caller)
+                return session.redactor.scrub(await command.run())
         except OwnedByDaemon as owner:
             session.host = await DaemonLink.to_owner(owner)
     raise stubborn_owner()
@@ -198,6 +200,7 @@ class _Command:
                     for frame in page.tab.frames.by_id.values() if page and self.spec.name != "dialog" else ():
                         frame.session.post("Runtime.releaseObjectGroup", objectGroup=GROUP)
                     session.mark()
+            await run.learn_secrets()
             if session.tabs.identity.on_disk:
                 await session.tabs.identity.sync()
             result = self._conclude(run, job, execution)
@@ -256,9 +259,20 @@ class _Command:
         return CommandResult(code="read", url=fetched.final_url, trace=fetched.trace.brief(), **fields)
 
 
+def _headings(content: str) -> Iterator[str]:
+    fence = None
+    for line in _FENCE_OR_HEADING.finditer(content):
+        if fence is None and not line[1]:
+            yield f"{line[0]} [offset={line.start()}]"
+        elif fence is None and "`" not in line[2]:
+            fence = line[1]
+        elif line[0] == fence:
+            fence = None
+
+
 def _page_of(content: str, file: Path, arguments: commands.Read, limit: int) -> dict[str, Any]:
     if arguments.outline:
-        content = "\n".join(f"{match[2]} [offset={match.start()}]" for match in _HEADING.finditer(content) if match[2])
+        content = "\n".join(_headings(content))
     start, end = arguments.offset, end_of_part(content, arguments.offset, limit)
     if end >= len(content):
         return {"content": content[start:]}

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import os
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from afhttp import addresses
 from afhttp.content.markup import check_selector
@@ -21,7 +23,8 @@ from afhttp.protocol.options import CallOptions, FetchOptions
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.results import FetchResult, FetchWarning, Trace
 from afhttp.runtime import outbound
-from afhttp.runtime.folder import ArtifactFolder, default_root
+from afhttp.runtime.assets import AssetCache
+from afhttp.runtime.folder import ArtifactFolder, default_root, is_request_id
 from afhttp.runtime.identities import Identities, OwnedByDaemon
 from afhttp.runtime.identity import Identity
 from afhttp.runtime.pool import BrowserPool
@@ -44,9 +47,18 @@ def stubborn_owner() -> AfhttpError:
     return AfhttpError("profile_locked", "the profile belongs to a daemon that takes no calls")
 
 
-def deadline_for(options: CallOptions, caller: Caller) -> Deadline:
+def deadline_for(options: CallOptions, caller: Caller, in_daemon: bool = True) -> Deadline:
+    """Waiting for a turn is not counted, unless the caller set a time and is behind other people's calls."""
     usual = None if "timeout_ms" in options.model_fields_set else caller.milliseconds("AFHTTP_DEFAULT_TIMEOUT")
-    return Deadline(usual or options.timeout_ms)
+    is_set = bool(usual) or "timeout_ms" in options.model_fields_set
+    return Deadline(usual or options.timeout_ms, counts_queueing=in_daemon and is_set)
+
+
+def _scrubbed(error: AfhttpError, redactor: Redactor) -> AfhttpError:
+    fields = {name: value for name, value in vars(error).items() if name != "files"}
+    vars(error).update(redactor.scrub(fields))
+    error.args = (error.code, error.message, error.hint)
+    return error
 
 
 @contextlib.contextmanager
@@ -57,23 +69,34 @@ def classified(redactor: Redactor) -> Iterator[None]:
     except OwnedByDaemon:
         raise
     except Exception as raised:
-        error = AfhttpError.from_exception(raised)
-        error.message = redactor.text(error.message)
-        error.args = (error.code, error.message, error.hint)
-        raise error from None
+        raise _scrubbed(AfhttpError.from_exception(raised), redactor) from None
 
 
 @dataclass(frozen=True)
 class Company:
-    """What a fetch owes to the run that it is part of."""
+    """What a batch adds to one of its fetches."""
 
     identity: Identity | None = None
-    """Shared with the site's other pages, as are its tabs."""
+    """Whose cookies to use, if the options name nobody's."""
+    request_id: str | None = None
+    robots: Mapping[str, str] | None = None
+    """For a crawl: the text of each `robots.txt` that has been read, by origin."""
+    assets: AssetCache | None = None
     with_links: bool = False
     has_manifest: bool = False
     """Its line there says all that there is to say of a plain HTTP fetch."""
     crowded: bool = False
     """Other pages are waiting for the loop, in a run long enough to repay starting more processes."""
+
+    def for_a_daemon(self) -> dict[str, Any]:
+        return {"with_links": self.with_links, "request_id": self.request_id, "robots": self.robots}
+
+    @classmethod
+    def from_message(cls, message: Mapping[str, Any]) -> "Company":
+        request_id, robots = message.get("request_id"), message.get("robots")
+        if not (request_id is None or is_request_id(str(request_id))) or not isinstance(robots, dict | None):
+            raise AfhttpError("invalid_argument", "request_id is twelve hex digits, and robots an object")
+        return cls(with_links=bool(message.get("with_links")), request_id=request_id and str(request_id), robots=robots)
 
 
 _ALONE = Company()
@@ -91,6 +114,8 @@ class Core:
         self.identities = Identities(self.pool, {"socket_folder": home[0], "session": home[1]} if home else {})
         self.sessions: dict[str, LiveSession] = {}
         self.handover = Handover(self.identities)
+        self._pid = os.getpid()
+        self._assets = AssetCache()
         self._runs = 0
         self.started = time.monotonic()
 
@@ -98,7 +123,16 @@ class Core:
     def catalogue(self) -> Catalogue:
         return Catalogue([*installed().stages.values(), *self._own_stages]) if self._own_stages else installed()
 
+    @property
+    def is_inherited(self) -> bool:
+        return self._pid != os.getpid()
+
+    def check_process(self) -> None:
+        if self.is_inherited:
+            raise AfhttpError("invalid_argument", "this session or run was begun before a fork", "Begin another.")
+
     def session(self, name: str) -> LiveSession:
+        self.check_process()
         if name not in self.sessions:
             self.sessions[name] = LiveSession(name, self.identities, self.home[0] if self.home else None)
         return self.sessions[name]
@@ -117,6 +151,7 @@ class Core:
         self, options: FetchOptions, caller: Caller, session: LiveSession | None = None, company: Company = _ALONE
     ) -> FetchResult:
         """Fetch here, or in the daemon that has the session or the profile."""
+        self.check_process()
         options = with_a_place_for_the_login(options, caller.env)
         name = options.session or caller.env.get("AFHTTP_SESSION")
         if (options.takeover or options.named_tab) and not (name or session):
@@ -131,19 +166,19 @@ class Core:
         if name and session is None:
             if not self.home or self.home[1] != name:
                 return await DaemonLink(addresses.socket_folder(caller.env), name).fetch(
-                    options, caller, start=True, with_links=company.with_links
+                    options, caller, start=True, extra=company.for_a_daemon()
                 )
             session = self.session(name)
         for _ in range(OWNER_ROUNDS):
             try:
                 if session and session.host:
-                    call = session.host.fetch(options, caller, guest=session.name, with_links=company.with_links)
+                    call = session.host.fetch(options, caller, guest=session.name, extra=company.for_a_daemon())
                     return await session.forwarded(call)
                 return await self._fetch(options, caller, session, company)
             except OwnedByDaemon as owner:
                 if link := await DaemonLink.to_owner(owner):
                     if session is None:
-                        return await link.fetch(options, caller, guest="", with_links=company.with_links)
+                        return await link.fetch(options, caller, guest="", extra=company.for_a_daemon())
                     session.host = link
         raise stubborn_owner()
 
@@ -164,15 +199,16 @@ class Core:
             tabs = TabSet(identity, lasting=False)
             tabs.headers = dict(session.tabs.headers) if session else {}
             try:
-                async with self.running(job, caller, deadline_for(job.options, caller), redactor, tabs) as run:
-                    run.with_links, run.crowded = company.with_links, company.crowded
+                async with self.running(
+                    job, caller, deadline_for(job.options, caller, bool(self.home)), redactor, tabs, company
+                ) as run:
                     result = await self._carry_out(run, job, company)
                     if options.named_tab and run.page:
                         result.tab_id = asked.tab
                     if options.takeover:
                         await self.handover.offer(run, result, asked)
-                    elif company.identity and run.page and not (job.touches_page or options.tab):
-                        tabs.pass_on(run.page)
+                    elif run.page and not (job.touches_page or run.page.timed_out):
+                        identity.leave_warm(run.page.tab)
             finally:
                 tabs.close_all()
                 await self.identities.release(identity)
@@ -183,7 +219,7 @@ class Core:
     async def _carry_out(self, run: Run, job: Job, company: Company) -> FetchResult:
         identity, policy = run.tabs.identity, run.outbound.policy
         run.folder.create()  # Before a request is sent that cannot be sent again.
-        policy.adds_cookies = identity.lasting
+        policy.adds_cookies, policy.robots = identity.lasting, company.robots
         if identity.endpoint and identity.endpoint.token:
             run.redactor.learn(identity.endpoint.token)
         run.trace.cookie_jar_file = identity.file_path
@@ -192,14 +228,15 @@ class Core:
             identity.state = State.of(run.outbound.cookies)
         execution = Execution(job.plan, run, job.stage_options)
         await execution.run()
+        await run.learn_secrets()
         await write_answers(run, job, execution)
         if identity.on_disk and run.page:
             await identity.sync()
         try:
-            result = conclude(run, job, execution)
+            result = run.redactor.scrub(conclude(run, job, execution))
         except AfhttpError as error:
             if error.files:
-                keep_record(run, error)
+                keep_record(run, _scrubbed(error, run.redactor))
             raise
         if run.trace.render_used or not company.has_manifest:
             keep_record(run, result)
@@ -217,7 +254,7 @@ class Core:
 
     @contextlib.asynccontextmanager
     async def running(
-        self, job: Job, caller: Caller, deadline: Deadline, redactor: Redactor, tabs: TabSet
+        self, job: Job, caller: Caller, deadline: Deadline, redactor: Redactor, tabs: TabSet, company: Company = _ALONE
     ) -> AsyncIterator[Run]:
         options = job.options
         for flag, selector in (("--selector", options.selector), ("--expect", options.expect)):
@@ -230,7 +267,9 @@ class Core:
             deadline,
             await outbound.prepare(options, caller, redactor),
             redactor,
-            ArtifactFolder(lambda: caller.path(options.out) if options.out else default_root(caller)),
+            ArtifactFolder(
+                lambda: caller.path(options.out) if options.out else default_root(caller), company.request_id
+            ),
             Trace(render_mode=options.render, timeout_ms=deadline.timeout_ms, sensitive_capture=sensitive or None),
             self.pool,
             tabs,
@@ -240,6 +279,9 @@ class Core:
             needs_browser=job.needs_browser,
             inputs=job.inputs,
             awaited=job.awaited,
+            with_links=company.with_links,
+            crowded=company.crowded,
+            assets=company.assets or self._assets,
         )
         succeeded = False
         self._runs += 1

@@ -9,7 +9,7 @@ from afhttp.engine.executor import Attempt, Execution
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.events import error_event, result_event
 from afhttp.protocol.results import CommandResult, FetchResult, FetchWarning
-from afhttp.runtime.run import Run
+from afhttp.runtime.run import Run, masking_warning
 from afhttp.sdk.planning import Job
 
 RECORD = ".result.json"
@@ -22,6 +22,7 @@ def _review(run: Run, execution: Execution) -> tuple[list[Attempt], list[FetchWa
     trace.stages = [attempt.timing for attempt in attempts]
     trace.recaptures = execution.recaptures or None
     trace.duration_ms = run.deadline.elapsed_ms
+    trace.queued_ms = int(run.deadline.queued_s * 1000) or None
     warnings = list({id(w) if w.request_id else repr(w): w for attempt in attempts for w in attempt.warnings}.values())
     for attempt in attempts:
         if attempt.error:
@@ -35,14 +36,18 @@ def conclude_command(run: Run, execution: Execution, code: str, step: str) -> Co
         raise _failure(run, AfhttpError("navigation_timeout", _timeout_message(run, late)), late, warnings)
     value = execution.value(execution.plan.steps[step])
     fields = {f"{step}_file": value} if isinstance(value, Path) else value
-    return CommandResult(code=code, warnings=_redacted(run, warnings), trace=run.trace.brief(), **fields | run.fields)
+    return CommandResult(code=code, warnings=warnings, trace=run.trace.brief(), **fields | run.fields)
 
 
 async def write_answers(run: Run, job: Job, execution: Execution) -> None:
     for name, node in job.outputs.items():
         if node.stage.answers and (attempt := execution.attempts.get(node)) and isinstance(attempt.value, dict):
-            answer = orjson.dumps(attempt.value.get("value", attempt.value), default=str)
-            attempt.value = run.kept[f"{name}_file"] = await run.write(f"{name}.json", run.redactor.declared(answer))
+            shown = run.redactor.scrub(attempt.value)
+            answer = shown.get("value", shown)
+            if (masked := run.redactor.answer(answer)) != answer:
+                attempt.warnings.append(masking_warning(name))
+            file = run.folder.reserve(f"{name}.json", owner=name)
+            attempt.value = run.kept[f"{name}_file"] = await run.write(file, orjson.dumps(masked, default=str))
 
 
 def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:
@@ -74,7 +79,7 @@ def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:
     return FetchResult(
         request_id=run.folder.request_id,
         request_url=run.outbound.shown_url,
-        warnings=_redacted(run, warnings),
+        warnings=warnings,
         trace=trace,
         **run.fields,
         **{f"{name}_file": path for name, path in files.items()},
@@ -85,7 +90,13 @@ def keep_record(run: Run, outcome: FetchResult | AfhttpError) -> None:
     """For `afhttp report`: the event, and when each stage began."""
     event = result_event(outcome) if isinstance(outcome, FetchResult) else error_event(outcome)
     starts = [round((stage.started - run.deadline.started) * 1000) for stage in run.trace.stages]
-    record = event | {"schema_version": 1, "request_url": run.outbound.shown_url, "stage_starts_ms": starts}
+    for name in ("links", "landing_url"):  # A crawl's own business, and not masked.
+        event.get("result", {}).pop(name, None)
+    record = event | {
+        "schema_version": 1,
+        "request_url": run.redactor.url(run.outbound.shown_url),
+        "stage_starts_ms": starts,
+    }
     with contextlib.suppress(AfhttpError):  # The artifacts are what was asked for.
         run.folder.write(RECORD, orjson.dumps(record))
 
@@ -96,13 +107,10 @@ def _timeout_message(run: Run, late: Attempt) -> str:
     return f"{call} timed out after {run.deadline.timeout_ms}ms during {late.node.id}{waiting}"
 
 
-def _redacted(run: Run, warnings: list[FetchWarning]) -> list[FetchWarning]:
-    return [warning.model_copy(update={"detail": run.redactor.text(warning.detail)}) for warning in warnings]
-
-
 def _failure(run: Run, cause: AfhttpError, attempt: Attempt, warnings: list[FetchWarning]) -> AfhttpError:
-    error = AfhttpError(cause.code, run.redactor.text(cause.message), cause.hint)
+    error = AfhttpError(cause.code, cause.message, cause.hint)
+    error.details = cause.details if run.tabs.lasting else cause.details | {"request_url": run.outbound.shown_url}
     run.trace.current_stage = attempt.node.id
     error.trace = run.trace.brief() if run.tabs.lasting else run.trace
-    error.files, error.warnings = dict(run.kept), _redacted(run, warnings)
+    error.files, error.warnings = dict(run.kept), warnings
     return error

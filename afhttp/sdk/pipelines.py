@@ -1,5 +1,6 @@
 """Reading a pipeline file, with the line of everything in it."""
 
+import asyncio
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -56,7 +57,11 @@ def built_in(name: str) -> Source:
 
 
 async def load(name: str, caller: Caller) -> Source:
-    return built_in(name) if re.fullmatch(r"\w[\w-]*", name) else parse(await caller.read(name, MAX_BYTES + 1), name)
+    if re.fullmatch(r"\w[\w-]*", name):
+        return built_in(name)
+    content = await caller.read(name, MAX_BYTES + 1)
+    # PyYAML takes seconds over a megabyte. In a thread it leaves the loop its turns.
+    return await asyncio.to_thread(parse, content, name) if len(content) > 1 << 14 else parse(content, name)
 
 
 @lru_cache(maxsize=16)

@@ -13,7 +13,8 @@ from afhttp.protocol.commands import Extract
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.pipeline import Pipeline
-from afhttp.protocol.redaction import Redactor, is_secret_name
+from afhttp.protocol.redaction import Redactor
+from afhttp.protocol.secret_signs import is_secret_name
 from afhttp.sdk import pipelines
 from afhttp.sdk.checking import Binding, steps_of
 
@@ -35,10 +36,8 @@ class Job:
     awaited: tuple[str, ...] = ()
     """Selectors that the page as it opens is expected to match."""
     acts: bool = False
-
-    @property
-    def touches_page(self) -> bool:
-        return self.acts or bool(self.options.evaluate_after_wait)
+    """Whether the pipeline does something that the site may take for an order."""
+    touches_page: bool = False
 
 
 async def bind(options: FetchOptions, caller: Caller, catalogue: Catalogue, redactor: Redactor) -> Binding | None:
@@ -71,6 +70,10 @@ def plan(options: FetchOptions, binding: Binding | None, catalogue: Catalogue, p
     named = options.want or own.want or ()
     usual = pipelines.built_in("default").pipeline.want or ()
     wanted = tuple(dict.fromkeys((*named, *_implied(options)))) if named or own_files else usual
+    if binding and (taken := [name for name in own_files if name in wanted]):
+        raise binding.source.error(
+            (("stages", name), "a wanted artifact has this id; choose another") for name in taken
+        )
     compiled = compile_plan(
         catalogue, steps_of(own), tuple(f"{name}_file" for name in wanted), ("page",) * page_is_given
     )
@@ -83,7 +86,8 @@ def plan(options: FetchOptions, binding: Binding | None, catalogue: Catalogue, p
     if options.render == "none" and (action := next((node for node in browser_only if node.stage.is_action), None)):
         raise AfhttpError("invalid_argument", f"the stage {action.id} needs a browser, which --render none forbids")
     asks = options.render == "auto" and bool(browser_only or options.browser_options)
-    stage_options, acts = binding.stage_options if binding else {}, any(stage.changes_page for stage in stages.values())
+    stage_options = binding.stage_options if binding else {}
+    actions = [stage for stage in stages.values() if stage.changes_page]
     return Job(
         options,
         compiled,
@@ -92,8 +96,11 @@ def plan(options: FetchOptions, binding: Binding | None, catalogue: Catalogue, p
         insisted=frozenset((*named, *own_files)),
         needs_browser=page_is_given or asks or options.render == "always",
         inputs=binding.inputs if binding else {},
-        awaited=() if acts else tuple(it.each for it in stage_options.values() if isinstance(it, Extract) and it.each),
-        acts=acts,
+        awaited=()
+        if actions
+        else tuple(it.each for it in stage_options.values() if isinstance(it, Extract) and it.each),
+        acts=not all(stage.harmless for stage in actions),
+        touches_page=bool(actions or options.evaluate_after_wait),
     )
 
 

@@ -10,12 +10,14 @@ import yaml
 
 from afhttp.profiles.state import write_privately
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.known_secrets import MASK
 from afhttp.protocol.options import Options
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.results import CommandResult, FetchWarning
+from afhttp.protocol.secret_signs import card_numbers
 from afhttp.runtime.folder import unused
 from afhttp.runtime.run import Run
-from afhttp.sdk.inputs import literal
+from afhttp.sdk.inputs import INPUT, literal
 
 MAX_STEPS = 1000
 _REPLAYED = {
@@ -34,6 +36,7 @@ _REPLAYED = {
 }
 _REPLAYED |= {"check", "uncheck", "scroll", "scrollintoview", "drag", "upload", "wait", "evaluate", "dialog", "set"}
 _REPLAYED |= {"screenshot", "pdf", "network_route", "network_unroute"}
+_SCRIPTS = ("script", "fn")
 _CHANGES = {"tab": ("list",), "cookies": ("get",), "state": ("save",)}
 """Commands that a pipeline cannot repeat, each with the actions that change nothing."""
 
@@ -76,16 +79,25 @@ class Recording:
         for key, value in given.items():
             if key == "files":
                 written[key] = [self._input("file") for _ in value]
-            elif isinstance(value, str) and key not in ("script", "fn"):
-                hides_secret = (run.redactor.url if key == "url" else run.redactor.known)(value) != value
-                written[key] = (
-                    self._input(key)
-                    if hides_secret and not run.entered_secret
-                    else literal(run.durable.get(value, value))
-                )
+            elif isinstance(value, str) and key not in _SCRIPTS:
+                written[key] = literal(run.durable.get(value, value))
             else:
                 written[key] = value
         return written | ({"text": self._input("password")} if run.entered_secret and stage in ("fill", "type") else {})
+
+    def _without_secrets(self, key: str, value: Any, redactor: Redactor) -> Any:
+        """Judged only now, since a value may have turned out to be a secret after it was entered."""
+        if isinstance(value, list):
+            return [self._without_secrets(key, item, redactor) for item in value]
+        if not isinstance(value, str) or INPUT.fullmatch(value):
+            return value
+        for number in (cards := card_numbers(value)):
+            redactor.learn(number)
+        if key not in (*_SCRIPTS, "body"):
+            return value if redactor.url(value) == value else self._input("card" if cards else key)
+        if (masked := redactor.payload(value) if key == "body" else redactor.text(value)) != value:
+            self.gaps[f"a secret in a {'route' if key == 'body' else 'script'}, which is now {MASK}"] = None
+        return masked
 
     def export(self, path: Path, redactor: Redactor) -> CommandResult:
         if self.start_url is None:
@@ -93,10 +105,8 @@ class Recording:
         seen, stages = Counter[str](), {}
         for stage, options in self.steps:
             seen[stage] += 1
-            masked = {
-                key: redactor.text(value) if key in ("script", "fn", "body") else value
-                for key, value in options.items()
-            }
+            masked = {key: self._without_secrets(key, value, redactor) for key, value in options.items()}
+            options.update(masked)  # So that a second export has the same inputs.
             stages[f"{stage}{seen[stage]}"] = {"use": stage, **({"with": masked} if masked else {})}
         pipeline = {
             "version": 1,
@@ -106,7 +116,7 @@ class Recording:
             "want": ["content"],
         }
         flags = [
-            f"--set-secret {it}=env:{it.upper()}" if it.startswith("password") else f"--set {it}=VALUE"
+            f"--set-secret {it}=env:{it.upper()}" if it.startswith(("password", "card")) else f"--set {it}=VALUE"
             for it in self.inputs
         ]
         command = " ".join(

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 import socket
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,7 @@ from afhttp.protocol.events import error_of
 from afhttp.protocol.options import FetchOptions, Options
 from afhttp.protocol.results import CommandResult, FetchResult
 from afhttp.runtime.identities import OwnedByDaemon
-from afhttp.starter import Starter
+from afhttp.starter import start_daemon
 
 _MAX_REPLY_BYTES = 1 << 28
 
@@ -42,12 +43,12 @@ class DaemonLink:
         *,
         start: bool = False,
         guest: str | None = None,
-        with_links: bool = False,
+        extra: Mapping[str, Any] | None = None,
     ) -> FetchResult:
         message: dict[str, Any] = {
             "command": "fetch",
             "options": _as_json(options, exclude={"data"}),
-            "with_links": with_links,
+            **(extra or {}),
         }
         if options.data is not None:
             message["data_base64"] = base64.b64encode(options.data).decode()
@@ -63,10 +64,14 @@ class DaemonLink:
         with contextlib.suppress(AfhttpError):
             await self._call({"command": "close"}, Caller("/", {}), False, name)
 
+    def _start(self) -> str | None:
+        starter = start_daemon(self.folder, self.session)
+        return starter.confirm() if starter else None
+
     async def _connect(self, start: bool) -> socket.socket:
         sock = addresses.connect(self.folder, self.session)
         if sock is None and start:
-            if problem := await asyncio.to_thread(Starter(self.folder, self.session).confirm):
+            if problem := await asyncio.to_thread(self._start):
                 raise AfhttpError("daemon_unavailable", f"the daemon could not start: {problem}")
             sock = addresses.connect(self.folder, self.session)
         if sock is None:

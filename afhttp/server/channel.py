@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from afhttp import handshake
+from afhttp import addresses, handshake
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 
@@ -24,8 +24,8 @@ class Channel:
         self._reader = reader
         self._writer = writer
         self._heartbeat: asyncio.TimerHandle | None = None
-        self.file_reply: asyncio.Future[dict[str, Any]] | None = None
-        self.file_lock = asyncio.Lock()
+        self.reply: asyncio.Future[dict[str, Any]] | None = None
+        self._asking = asyncio.Lock()
 
     async def receive(self) -> dict[str, Any] | None:
         """The next message, or None when the client has no more. Raises `invalid_argument` for one that is not JSON."""
@@ -66,6 +66,13 @@ class Channel:
         self._writer.write(b"".join(orjson.dumps(message) + b"\n" for message in messages))
         await self._writer.drain()
 
+    async def ask(self, question: dict[str, Any]) -> dict[str, Any]:
+        """The launcher's reply."""
+        async with self._asking:
+            self.reply = asyncio.get_running_loop().create_future()
+            await self.send(question)
+            return await self.reply
+
     def start_heartbeat(self) -> None:
         self._heartbeat = asyncio.get_running_loop().call_later(_HEARTBEAT_S, self._beat)
 
@@ -90,10 +97,12 @@ class RemoteCaller(Caller):
     async def read(self, name: str, limit: int = -1) -> bytes:
         if name != "-" and not name.startswith(("/dev/", "/proc/self/")):
             return await super().read(name, limit)
-        async with self.channel.file_lock:
-            self.channel.file_reply = asyncio.get_running_loop().create_future()
-            await self.channel.send({"read": name})
-            reply = await self.channel.file_reply
+        reply = await self.channel.ask({"read": name})
         if "data" not in reply:
             raise OSError(reply["errno"], os.strerror(reply["errno"]), name)
         return base64.b64decode(reply["data"])
+
+    async def bring_variables(self, words: list[str]) -> None:
+        for name in addresses.variables_named(words) - self.env.keys():
+            if value := (await self.channel.ask({"variable": name})).get("value"):
+                self.env = {**self.env, name: str(value)}

@@ -165,8 +165,8 @@ class Daemon(Service):
         task.add_done_callback(lambda _: channel.close())
         try:
             while reply := await channel.receive():
-                if channel.file_reply and not channel.file_reply.done():
-                    channel.file_reply.set_result(reply)
+                if channel.reply and not channel.reply.done():
+                    channel.reply.set_result(reply)
         finally:
             task.cancel()
 
@@ -225,7 +225,7 @@ class Daemon(Service):
             FetchOptions.parse(options),
             caller,
             self.core.session(name) if guest else None,
-            Company(with_links=bool(message.get("with_links"))),
+            Company.from_message(message),
         )
 
 

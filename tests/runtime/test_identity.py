@@ -237,3 +237,23 @@ def test_a_fetch_says_once_that_the_daemon_with_its_profile_has_gone(fresh_cli, 
     fresh_cli("close", "--session", "owner")
     assert fresh_cli("fetch", store, "--session", "guest").error["code"] == "session_lost"
     assert fresh_cli("fetch", store, "--session", "guest").result["status"] == 200
+
+
+def test_two_sessions_on_one_name_keep_each_others_items(fresh_cli, server):
+    url = server.add("/", PAGE)
+    for name in "ab":
+        fresh_cli("open", url, "--session", name, "--session-name", "both")
+    for name in "ab":
+        fresh_cli("storage", "local", "set", name, "1", "--session", name)
+    for name in "ab":
+        fresh_cli("close", "--session", name)
+    fresh_cli("open", url, "--session-name", "both")
+    assert fresh_cli("storage", "local").result["value"] == {"a": "1", "b": "1"}
+
+
+def test_loading_a_state_adds_to_the_items_that_a_session_has(session, show, server, tmp_path):
+    show("<script>localStorage.mine = 1</script>Hello")
+    origins = [{"origin": server.origin, "localStorage": [{"name": "theirs", "value": "2"}]}]
+    (tmp_path / "s.json").write_text(json.dumps({"cookies": [], "origins": origins}))
+    session.state("load", tmp_path / "s.json")
+    assert session.storage("local").value == {"mine": "1", "theirs": "2"}

@@ -4,6 +4,7 @@ import json
 import resource
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -98,3 +99,25 @@ def test_a_command_that_would_close_the_browsers_pipe_is_refused(session, show):
     show(PAGE)
     refusal("invalid_argument", session.eval, "1" * (100 << 20))
     assert session.eval("6 * 7").value == 42
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"<p style='font-size:{'0' * 26_000}x'>Text",
+        "<div role=table><div role=row><div role=cell>x" * 6000,
+        "<style>" + "p:not(.a) ~ p{display:none}" * 5000 + "</style>" + "<p>x" * 5000,
+        "<script>fetch('/tokens')</script><div id=root></div>",
+    ],
+    ids=["zeros", "nested grids", "many rules", "tokens"],
+)
+def test_no_page_keeps_the_daemon_from_its_other_callers(cli, server, body):
+    server.add("/tokens", "eyJ" * 60_000, content_type="text/plain")
+    cli("fetch", plain := server.add("/plain", PAGE))
+    heavy, slowest = cli.start("fetch", server.add("/", body), "--timeout-ms", "3000"), 0
+    while heavy.poll() is None:
+        began = time.monotonic()
+        assert cli("fetch", plain).result["status"] == 200
+        slowest = max(slowest, time.monotonic() - began)
+    cli.finish(heavy)
+    assert slowest < 2

@@ -113,19 +113,6 @@ def test_concurrency_rate_and_retry_after(client, server, other_server, tmp_path
     assert len(starts) == 5 and starts[1] - starts[0] >= 1 and starts[-1] - began >= 1 + 3 * 0.2
 
 
-@pytest.mark.parametrize("isolate", [False, True])
-def test_a_sites_pages_share_state_unless_isolated_but_never_their_logs(client, server, tmp_path, isolate):
-    url = server.add("/", APP)
-    items = list(
-        client.fetch_many(
-            [f"{url}?{n}" for n in range(4)], want="content,console", concurrency=1, isolate=isolate, out=tmp_path
-        )
-    )
-    for number, item in enumerate(items):
-        assert f"Page ?{number} is visit {1 if isolate else number + 1} " in item.result.content
-        assert [event["text"] for event in load(item.result.console_file)["events"]] == [f"?{number}"]
-
-
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_resume_does_just_what_is_left_or_had_failed(cli, server, tmp_path, stop):
     mended = threading.Event()
@@ -328,3 +315,50 @@ def test_a_long_run_converts_large_pages_in_other_processes_to_the_same_result(s
         assert {item.url: item.result.content for item in client.fetch_many(urls)} == alone
         assert set(psutil.Process().children()) - before
     assert set(psutil.Process().children()) <= before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'Address,Status Code\n"{A}",200\n{B},200\n',
+        f"Exported today\n\nStatus;Page address\n200;{A}\n404;{B}\n",
+        f'"{A}",Green tea\n{B},Assam\n',
+        f"Green\t{A}\nAssam\t{B}\n",
+        f"Links\n{A}\n{B}\n",
+        f'[\n {{"url": "{A}"}},\n {{"url": "{B}"}}\n]\n',
+        f'\n["{A}", "{B}"]',
+        f'[{{"text":"{"x" * 200_000}","href":"{A}"}},{{"text":"y","href":"{B}"}}]',
+    ],
+    ids=range(8),
+)
+def test_the_one_column_of_urls_is_found_whatever_its_name(text):
+    assert [(item.url, item.problem) for item in items_of(text.encode())] == [(A, None), (B, None)]
+
+
+@pytest.mark.parametrize("text", [f"{B}tea,Assam", f"{B}tea,200", f"From,To\n{B}a,{B}b", f"{B}a,{B}b", f'["{B}"'])
+def test_a_list_that_could_mean_two_things_names_the_cause(text):
+    assert items_of(text.encode())[-1].problem
+
+
+@pytest.mark.parametrize("url", [f"{B}@51.5,-0.1,9z", f"{B}wiki/Portland,_Oregon", f"{B}a,12,345.html", f"{B}?f=a,b"])
+def test_a_comma_may_be_part_of_a_url(url):
+    assert [(item.url, item.problem) for item in items_of(url.encode())] == [(url, None)]
+
+
+def test_the_links_of_one_fetch_are_a_list_for_the_next(cli, server):
+    url = _linking(server, "/", server.add("/a", PAGE), server.add("/b", PAGE))
+    links = cli("fetch", url, "--pipeline", "links").result["links_file"]
+    assert cli("fetch-many", links).result["by_status"] == {"200": 2}
+
+
+def test_a_run_with_no_success_is_an_error(cli, server):
+    error = cli("fetch-many", "-", stdin=f"{server.origin}/absent".encode()).error
+    assert (error["code"], error["by_cause"]) == ("too_many_failures", {"http_status_404": 1})
+    assert cli("fetch-many", "-", stdin=b"# nothing\n").error["code"] == "invalid_argument"
+
+
+def test_a_pipeline_that_only_waits_is_retried(client, server, tmp_path):
+    statuses = iter([503, 200])
+    (tmp_path / "p.yaml").write_text("stages: {pause: {use: wait, with: {target: h1}}}\nwant: [content]")
+    url = server.add("/", lambda visit: visit.send(PAGE, next(statuses)))
+    assert [item.ok for item in client.fetch_many([url], pipeline=tmp_path / "p.yaml", backoff_ms=1)] == [True]

@@ -1,9 +1,12 @@
+import contextlib
 import json
 import os
+import shutil
 import signal
 import stat
 import subprocess
 import threading
+import time
 
 import psutil
 import pytest
@@ -13,7 +16,7 @@ from afhttp.cli.commands import COMMANDS
 from afhttp.engine.catalogue import installed
 from afhttp.protocol.options import BROWSER_ARTIFACTS, FetchOptions
 from afhttp.sdk.planning import plan
-from tests.harness import AFHTTP, PAGE, checked, eventually, is_gone
+from tests.harness import AFHTTP, PAGE, browser_folders, checked, eventually, is_gone
 from tests.site.server import Visit
 
 
@@ -55,7 +58,7 @@ def test_shutdown_leaves_nothing(fresh_cli, url, ending):
     fresh_cli("close") if ending == "close" else daemon.send_signal(ending)
     eventually(lambda: all(map(is_gone, pids)))
     assert {path.suffix for path in fresh_cli.sockets.iterdir()} <= {".log", ".lock"}
-    assert not list(fresh_cli.folder.glob("afhttp-browser-*")) and not fresh_cli("close").result["closed"]
+    assert not browser_folders(daemon.pid) and not fresh_cli("close").result["closed"]
 
 
 def test_after_a_kill_the_caller_is_told_and_the_next_call_cleans_up(fresh_cli, server, url):
@@ -66,7 +69,7 @@ def test_after_a_kill_the_caller_is_told_and_the_next_call_cleans_up(fresh_cli, 
     eventually(lambda: is_gone(session["browser_pids"][0]) and not psutil.pid_exists(session["pid"]))
     (fresh_cli.sockets / "default.pid").write_text(str(os.getpid()))
     assert fresh_cli("fetch", url, "--render", "always").result["status"] == 200
-    assert len(list(fresh_cli.folder.glob("afhttp-browser-*"))) == 1
+    assert (browser_folders(session["pid"]), len(browser_folders(fresh_cli("session").result["pid"]))) == ([], 1)
 
 
 def test_five_clients_at_once_get_one_daemon_even_on_a_very_long_path(fresh_cli, url):
@@ -181,3 +184,22 @@ def test_the_working_folder_is_the_callers_even_for_tmpdir_and_even_if_it_is_gon
     command = ["sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$0" fetch "$1"', AFHTTP, url]
     done = subprocess.run(command, cwd=tmp_path, env=cli.env, capture_output=True)
     assert checked(json.loads(done.stderr))["error"]["code"] == "io_error"
+
+
+def test_later_callers_do_not_need_the_first_ones_temporary_folder(fresh_cli, server, url):
+    (own := fresh_cli.folder / "first").mkdir()
+    assert fresh_cli("fetch", url, "--render", "always", env={"TMPDIR": str(own)}).result["status"] == 200
+    shutil.rmtree(own)
+    assert fresh_cli("fetch", url, "--render", "always").result["status"] == 200
+    assert fresh_cli("fetch", url, "--render", "always", "--browser-arg=--lang=de").result["status"] == 200
+
+
+def test_a_crowd_on_a_cold_start_starts_one_daemon(fresh_cli, url):
+    clients, daemons = [fresh_cli.start("fetch", url) for _ in range(20)], set()
+    while any(client.poll() is None for client in clients):
+        for child in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                daemons |= {child.pid} if "afhttp.cli.daemon" in child.cmdline() else set()
+        time.sleep(0.02)
+    assert [fresh_cli.finish(client).result["status"] for client in clients] == [200] * 20
+    assert daemons == {fresh_cli("session").result["pid"]}

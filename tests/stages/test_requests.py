@@ -42,10 +42,11 @@ def test_headers_and_cookies_stay_on_the_named_origin(client, server, other_serv
 
 
 def test_a_cookie_from_a_redirect_reaches_the_next_hop_and_the_browser_but_not_the_next_fetch(client, server):
-    app = server.add("/app", SHELL)
+    app = server.add("/app", f"{SHELL}<script>fetch('/data')</script>")
     client.fetch(server.add("/once", lambda visit: visit.redirect(app, headers={"Set-Cookie": "s=1; HttpOnly"})))
     client.fetch(app)
-    assert [hit.headers["Cookie"] for hit in server.hits_on("/app")] == ["s=1", "s=1", None, None]
+    assert [hit.headers["Cookie"] for hit in server.hits_on("/app")] == ["s=1", None]
+    assert [hit.headers["Cookie"] for hit in server.hits_on("/data")] == ["s=1", None]
     assert len(server.hits_on("/once")) == 1
 
 

@@ -216,9 +216,9 @@ def test_an_open_panel_is_cut_off_when_its_secret_expires(client, session, show,
     core = client._client.core
     context = next(reversed(core.sessions.values())).tabs.identity.context
     # The shortest life that a caller can ask for is a minute, so this asks the engine itself.
-    url = asyncio.run_coroutine_threadsafe(core.handover.mint(context, None, ttl_s=6), client._loop).result()[
-        "takeover_url_secret"
-    ]
+    url = asyncio.run_coroutine_threadsafe(
+        core.handover.mint(context, None, ttl_s=6), client._loops[os.getpid()].loop
+    ).result()["takeover_url_secret"]
     waiting = fresh_cli.start("ui", "takeover", "--takeover-no-window", "--takeover-url-secret", url)
     person.goto(url)
     sees(person, RED)

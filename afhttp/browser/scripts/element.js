@@ -73,21 +73,36 @@
     return found;
   }
 
-  // Judges the press when it comes, and swallows the whole click if it would reach something else.
+  // Judges the press when it comes, and the release. From the first that would reach something else, all is swallowed.
   function arm(target) {
     globalThis[GUARD]?.stop();
-    const types = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick"];
-    const guard = { stop: () => types.forEach((type) => removeEventListener(type, judge, true)) };
+    const types = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick", "change", "blur"];
+    const guard = { target, stop: () => types.forEach((type) => removeEventListener(type, judge, true)) };
+    const missAt = ([x, y]) => (target.isConnected ? cover(target, x, y) : target);
     function judge(event) {
       if (!event.isTrusted) return;
-      if (guard.missed === undefined) guard.missed = target.isConnected ? cover(target, event.clientX, event.clientY) : target;
-      if (!guard.missed) return guard.stop();
+      if (event.type === "change" || event.type === "blur") {
+        // The press has been handled, and left the target in place. Whatever now displaces it is another field's doing.
+        if (guard.point && !guard.released && event.target !== globalThis) guard.bystander ??= !missAt(guard.point);
+        return;
+      }
+      if (guard.missed === undefined) guard.missed = missAt((guard.point = [event.clientX, event.clientY]));
+      else if (!guard.missed && !guard.released && event.type.endsWith("up")) {
+        // A menu that the press itself opens may cover its button, or replace it. That is a click that has landed.
+        guard.released = true;
+        const point = [event.clientX, event.clientY];
+        if (guard.bystander || hasLeft(target, point)) guard.missed = missAt(point);
+        if (!guard.missed) guard.stop();
+      }
+      if (!guard.missed) return;
       event.preventDefault();
       event.stopImmediatePropagation();
     }
     types.forEach((type) => addEventListener(type, judge, true));
     Object.defineProperty(globalThis, GUARD, { value: guard, configurable: true });
   }
+  const hasLeft = (target, [x, y]) =>
+    visible(target) && ![...target.getClientRects()].some(({ left, right, top, bottom }) => x >= left && x <= right && y >= top && y <= bottom);
 
   const announce = (field) => ["input", "change"].forEach((type) => field.dispatchEvent(new Event(type, { bubbles: true, composed: true })));
   const focused = (node) => node.getRootNode().activeElement === node || node.matches(":focus-within");
@@ -139,6 +154,12 @@
       const by = cover(self, point.x, point.y);
       return by ? { obstacle: "covered", by: describe(by) } : point;
     },
+    // How far to move the pointer, if the press has moved its target.
+    drift() {
+      const { target, point, missed } = globalThis[GUARD] ?? {};
+      const next = point && !missed && hasLeft(target, point) && points(target).find(([x, y]) => !cover(target, x, y));
+      return next ? [next[0] - point[0], next[1] - point[1]] : [0, 0];
+    },
     verdict() {
       const guard = globalThis[GUARD];
       guard?.stop();
@@ -167,7 +188,7 @@
       const typed = self.matches("textarea, input:not([type=checkbox], [type=radio], [type=file], [type=submit], [type=button], [type=reset], [type=image])");
       const picked = typed && /^(?:date|time|datetime-local|month|week|color|range)$/.test(self.type);
       const kind = picked ? "picked" : typed || self.isContentEditable || self.editContext ? "text" : self.matches("input") ? self.type : self.localName;
-      return { kind, self: describe(self), readOnly: !!self.readOnly, secret: self.type === "password", multiple: !!self.multiple, secretName: self.name, rich: !self.matches(FIELDS) || face() !== self };
+      return { kind, self: describe(self), readOnly: !!self.readOnly, secret: self.type === "password" || /cc-csc|one-time-code|-password/.test(self.autocomplete), multiple: !!self.multiple, secretName: self.name, rich: !self.matches(FIELDS) || face() !== self };
     },
     focus(selection) {
       const field = self.isContentEditable ? editingHost(self) : self;
@@ -241,6 +262,8 @@
       const climb = (node) => own(node) ?? (node.parentElement ? `${climb(node.parentElement)} > ${step(node)}` : step(node));
       return climb(self);
     },
+    stillReads: (levels, text, label) =>
+      (self.getAttribute("aria-label") ?? "") === label && ancestry(self)[levels]?.textContent.replace(/\s+/g, "") === text,
     connected: () => self.isConnected,
     opensList: () => !!self.closest("[role=combobox], [role=listbox], [aria-haspopup]"),
     listIsOpen: () => !!self.closest("[role=listbox], [aria-expanded=true]"),

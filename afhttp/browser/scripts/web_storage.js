@@ -4,8 +4,7 @@
   if (action === "set") area.setItem(key, value);
   else if (action === "remove") area.removeItem(key);
   else if (action === "clear") area.clear();
-  else if (action === "replace" || (action === "seed" && location.origin === key && !area.length)) {
-    area.clear();
+  else if (action === "add" || (action === "seed" && location.origin === key && !area.length)) {
     for (const [item, text] of Object.entries(value)) area.setItem(item, text);
   } else if (action === "get") {
     if (key !== null) return area.getItem(key);

@@ -19,8 +19,8 @@ from afhttp.protocol.events import error_event, error_of, result_event
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.results import FetchResult
 from afhttp.runtime.folder import write_whole
-from afhttp.sdk.batch.fetchers import LocalFetcher
-from afhttp.sdk.core import Core
+from afhttp.sdk.batch.fetchers import LocalFetcher, Sharing
+from afhttp.sdk.core import Company, Core
 
 CONNECT_TIMEOUT_S = 10
 _LOST_WORKER_PATIENCE_S = 60
@@ -77,10 +77,10 @@ async def _fetch_on_worker(job: "_Job") -> tuple[bytes, dict[str, bytes]]:
     }
     own |= {name: os.environ[name] for name in ("AFHTTP_BROWSER_BIN", "AFHTTP_NO_SANDBOX") if name in os.environ}
     caller = _ShippedCaller("/nonexistent", own | job.env, job.files)
-    fetcher = engine.runs.setdefault(job.run_id, LocalFetcher(engine.core, caller, job.isolate, has_spare_cores=False))
+    fetcher = engine.runs.setdefault(job.run_id, LocalFetcher(engine.core, caller, job.sharing, has_spare_cores=False))
     with tempfile.TemporaryDirectory(prefix="afhttp-worker-") as out:
         try:
-            event = result_event(await fetcher.fetch(job.options.model_copy(update={"out": Path(out)}), job.with_links))
+            event = result_event(await fetcher.fetch(job.options.model_copy(update={"out": Path(out)}), job.company))
         except AfhttpError as error:
             event = error_event(error)
         files = {str(path.relative_to(out)): path.read_bytes() for path in Path(out).rglob("*") if path.is_file()}
@@ -98,22 +98,24 @@ def _rehome(content: bytes, old: object, new: object) -> bytes:
 class _Job:
     run_id: str
     options: FetchOptions
-    with_links: bool
-    isolate: bool
+    company: Company
+    sharing: Sharing
     env: dict[str, str]
     files: dict[str, bytes]
 
 
 class ClusterFetcher:
-    def __init__(self, client: Any, isolate: bool, env: dict[str, str], files: dict[str, bytes], threads: int) -> None:
+    def __init__(
+        self, client: Any, sharing: Sharing, env: dict[str, str], files: dict[str, bytes], threads: int
+    ) -> None:
         # More would queue on the workers, and then start together, faster than the rate allows.
         self.concurrency: int | None = threads
         self._client = client
-        self._shared = isolate, env, files
+        self._shared = sharing, env, files
         self._run_id = os.urandom(8).hex()
 
     @classmethod
-    async def connect(cls, address: str, options: FetchOptions, caller: Caller, isolate: bool) -> "ClusterFetcher":
+    async def connect(cls, address: str, options: FetchOptions, caller: Caller, sharing: Sharing) -> "ClusterFetcher":
         extras.require("cluster", "--scheduler")
         from distributed import Client
 
@@ -136,7 +138,7 @@ class ClusterFetcher:
             client = await Client(address, asynchronous=True, set_as_default=False, timeout=CONNECT_TIMEOUT_S)
             await client.wait_for_workers(1, timeout=CONNECT_TIMEOUT_S)
             await client.run(_warm)
-            return cls(client, isolate, env, files, sum((await client.nthreads()).values()))
+            return cls(client, sharing, env, files, sum((await client.nthreads()).values()))
         except Exception as error:
             if client:
                 await client.close()
@@ -145,12 +147,12 @@ class ClusterFetcher:
                 "host_unreachable", f"the scheduler or its workers cannot be used: {error}", hint
             ) from None
 
-    async def fetch(self, options: FetchOptions, with_links: bool) -> FetchResult:
+    async def fetch(self, options: FetchOptions, company: Company) -> FetchResult:
         assert options.out
         # Dask runs the task again elsewhere if its worker is lost.
         future = self._client.submit(
             _fetch_on_worker,
-            _Job(self._run_id, options, with_links, *self._shared),
+            _Job(self._run_id, options, company, *self._shared),
             key=f"afhttp-{os.urandom(8).hex()}",
         )
         try:

@@ -1,15 +1,20 @@
-"""Fetching for a run, in this process. The pages of one site share cookies, a browser context and its tabs."""
+"""Fetching for a run, in this process. Each URL gives what a lone fetch would, unless the run shares state."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Literal, Protocol
 
 from afhttp.protocol import urls
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.results import FetchResult
+from afhttp.runtime.assets import AssetCache
 from afhttp.runtime.identity import Identity
+from afhttp.runtime.warm_contexts import WarmContexts
 from afhttp.sdk.batch.pacing import site_key
 from afhttp.sdk.core import Company, Core
+
+Sharing = Literal["nothing", "assets", "state"]
 
 _MAX_SITES = 500
 _MAX_CONTEXTS = 8
@@ -20,7 +25,7 @@ class Fetcher(Protocol):
     concurrency: int | None
     """The most that it can run at once, if it has a limit."""
 
-    async def fetch(self, options: FetchOptions, with_links: bool) -> FetchResult: ...
+    async def fetch(self, options: FetchOptions, company: Company) -> FetchResult: ...
 
     async def close(self) -> None: ...
 
@@ -29,7 +34,7 @@ class Fetcher(Protocol):
 class LocalFetcher:
     core: Core
     caller: Caller
-    isolate: bool
+    sharing: Sharing
     concurrency: int | None = None
     has_spare_cores: bool = True
 
@@ -37,15 +42,23 @@ class LocalFetcher:
         self._sites: dict[str, Identity] = {}
         """The most recently used comes last."""
         self._begun = self._ended = 0
+        self._warm = WarmContexts(self.core.pool)
+        self._assets = AssetCache(keep_s=inf)
 
-    async def fetch(self, options: FetchOptions, with_links: bool) -> FetchResult:
-        identity = None
-        if not self.isolate and not options.names_identity(self.caller.env):
-            key = site_key(urls.normalise(options.url))
-            identity = self._sites[key] = self._sites.pop(key) if key in self._sites else self._new_identity()
+    def _identity_for(self, options: FetchOptions) -> Identity | None:
+        if self.sharing == "nothing" or options.names_identity(self.caller.env):
+            return None
+        if self.sharing == "assets":
+            return Identity(self.core.pool, warm=self._warm)
+        key = site_key(urls.normalise(options.url))
+        self._sites[key] = self._sites.pop(key) if key in self._sites else self._new_identity()
+        return self._sites[key]
+
+    async def fetch(self, options: FetchOptions, company: Company) -> FetchResult:
         self._begun += 1
         crowded = self.has_spare_cores and self._begun > max(_LONG_RUN, self._ended + 1)
-        company = Company(identity, with_links, has_manifest=True, crowded=crowded)
+        identity = self._identity_for(options)
+        company = replace(company, identity=identity, assets=self._assets, has_manifest=True, crowded=crowded)
         try:
             return await self.core.fetch(options, self.caller, company=company)
         finally:
@@ -67,5 +80,6 @@ class LocalFetcher:
             await self.core.identities.release(self._sites.pop(next(iter(self._sites))))
 
     async def close(self) -> None:
+        await self._warm.close()
         while self._sites:
             await self.core.identities.release(self._sites.popitem()[1])

@@ -1,103 +1,63 @@
-"""A run's record: one line for each URL, written as it finishes. It is also what `--resume` goes by."""
+"""A run's manifest: one line for each URL, written as it finishes.
 
-import contextlib
-import hashlib
+Beside it each start is noted before its request is sent. So `--resume` knows what was in flight at a kill.
+"""
+
 import os
+import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-import filelock
 import orjson
 
-from afhttp.profiles.state import write_privately
-from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.redaction import MASK
-from afhttp.runtime.folder import unused
+from afhttp.protocol.known_secrets import MASK
+from afhttp.runtime.folder import new_request_id
+from afhttp.sdk.batch.folder import RunFolder, open_private, read_lines
 from afhttp.sdk.batch.url_lists import Item
 
-VERSION = 1
 Entry = dict[str, Any]
 
 
-def open_private(path: Path, mode: str) -> BinaryIO:
-    return open(path, mode, opener=lambda file, flags: os.open(file, flags, 0o600))  # type: ignore[return-value]
-
-
-def read_lines(path: Path) -> Iterator[Any]:
-    """A kill can tear the last line, which then does not count."""
-    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
-        for line in file:
-            with contextlib.suppress(orjson.JSONDecodeError):
-                yield orjson.loads(line)
+def key_of(folder: RunFolder, item: Item) -> str:
+    """Redacted URLs may look alike, so a line is known by this."""
+    return folder.keyed_hash((item.url, sorted(item.inputs.items())))
 
 
 class Manifest:
-    def __init__(self, folder: Path, resume: bool) -> None:
-        self.path = folder / "manifest.jsonl"
+    def __init__(self, folder: RunFolder, kept: Iterable[Entry]) -> None:
+        """kept: the lines of an earlier run that stand."""
+        self.path = folder.manifest
         self.statuses, self.causes, self.warnings = Counter[str](), Counter[str](), Counter[str]()
-        self.succeeded = self.resumed = 0
-        self._done = Counter[str]()
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        self._lock = filelock.FileLock(folder / ".lock", mode=0o600, thread_local=False)
-        try:
-            self._lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise AfhttpError(
-                "io_error", f"another run is writing to {folder}", "Wait, or use another --out."
-            ) from None
-        try:
-            self._salt = self._begin(folder / "run.json", resume)
-            self._file = open_private(self.path, "ab")
-        except BaseException:
-            self._lock.release()
-            raise
-
-    def _begin(self, run_file: Path, resume: bool) -> bytes:
-        about = next(read_lines(run_file), None)
-        if about and about.get("version", VERSION) > VERSION:
-            raise AfhttpError("state_invalid", f"{run_file} has format version {about['version']}", "Upgrade afhttp.")
-        if not about:
-            about = {"version": VERSION, "salt": os.urandom(16).hex()}
-            write_privately(run_file, orjson.dumps(about))
-        if resume:
-            self._keep_successes()
-        elif self.path.exists():
-            self.path.rename(unused(self.path))
-        return bytes.fromhex(about["salt"])
-
-    def _keep_successes(self) -> None:
-        """What had failed, or has lost its files, is about to be done again, and gets a new line then."""
-        scratch = self.path.with_name(".manifest.part")
-        with open_private(scratch, "wb") as file:
-            for entry in read_lines(self.path):
-                if entry.get("ok") and all(
-                    os.path.exists(path) for name, path in entry.items() if name.endswith("_file")
-                ):
-                    file.write(orjson.dumps(entry) + b"\n")
-                    self._done[entry["key"]] += 1
-                    self._count(entry)
+        self.succeeded = 0
+        self._folder = folder
+        with open_private(folder.scratch, "wb") as file:
+            for entry in kept:
+                file.write(orjson.dumps(entry) + b"\n")
+                self._count(entry)
             file.flush()
             os.fsync(file.fileno())
-        scratch.replace(self.path)
+        folder.scratch.replace(self.path)
         self.resumed = self.succeeded
+        self._file = open_private(self.path, "ab")
+        self._starts = open_private(folder.starts, "wb")
 
-    def key_of(self, item: Item) -> str:
-        """Redacted URLs may look alike. A keyed hash tells them apart, and gives no password away."""
-        return hashlib.blake2b(
-            ascii((item.url, sorted(item.inputs.items()))).encode(), key=self._salt, digest_size=12
-        ).hexdigest()
+    def start(self, item: Item, durably: bool) -> str:
+        """The id of a request that is about to be sent. durably: the note must outlast a power cut too."""
+        request_id = new_request_id()
+        self._starts.write(orjson.dumps([request_id, key_of(self._folder, item)]) + b"\n")
+        self._starts.flush()
+        if durably:
+            os.fsync(self._starts.fileno())
+        return request_id
 
-    def take_done(self, item: Item) -> bool:
-        """Whether an earlier run did this item. A URL that is listed twice counts twice."""
-        if not self._done or not self._done[key := self.key_of(item)]:
-            return False
-        self._done[key] -= 1
-        return True
+    def discard(self, request_id: str) -> None:
+        """Remove the files of a try that has no line."""
+        shutil.rmtree(self._folder.path / request_id, ignore_errors=True)
 
     def add(self, item: Item, entry: Entry) -> None:
-        self._file.write(orjson.dumps(entry | {"key": self.key_of(item)}) + b"\n")
+        self._file.write(orjson.dumps(entry | {"key": key_of(self._folder, item)}) + b"\n")
         self._file.flush()
         self._count(entry)
 
@@ -121,18 +81,27 @@ class Manifest:
         parts = sorted(pages.values())
         if not parts:
             return None
-        merged = self.path.with_name(Path(parts[0][1]).name)
-        is_json, scratch, written = merged.suffix == ".json", self.path.with_name(".merged.part"), False
-        with open_private(scratch, "wb") as file:
-            file.write(b"[" * is_json)
+        name = Path(parts[0][1]).name
+        is_json, written = name.endswith(".json"), False
+        with open_private(self._folder.scratch, "wb") as file:
+            file.write(b"[" if is_json else b"")
             for _, part in parts:
-                content = Path(part).read_bytes()
-                if rows := content[1:-1] if is_json else content.partition(b"\r\n")[2] if written else content:
-                    file.write(b"," * (is_json and written) + rows)
+                rows = Path(part).read_bytes()
+                if is_json:
+                    rows = rows[1:-1]
+                elif written:  # The header is there already.
+                    rows = rows.partition(b"\r\n")[2]
+                if rows:
+                    file.write(b"," + rows if is_json and written else rows)
                     written = True
-            file.write(b"]" * is_json)
-        return scratch.replace(merged)
+            file.write(b"]" if is_json else b"")
+        return self._folder.keep_merged(name)
+
+    def finish(self) -> None:
+        """Nothing is in flight any more."""
+        self._starts.close()
+        self._folder.starts.unlink(missing_ok=True)
 
     def close(self) -> None:
         self._file.close()
-        self._lock.release()
+        self._starts.close()

@@ -2,39 +2,49 @@
 
 import asyncio
 import contextlib
-import os
-import shutil
+import itertools
 import tempfile
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import tenacity
 
-from afhttp.protocol import urls
+from afhttp.engine.deadline import Deadline
+from afhttp.protocol import robots, urls
 from afhttp.protocol.batches import BatchItem, BatchOptions, BatchResult, CrawlOptions
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.commands import Extract
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import FetchOptions
+from afhttp.protocol.pipeline import Pipeline
 from afhttp.protocol.redaction import Redactor
-from afhttp.protocol.results import FetchResult
-from afhttp.runtime.folder import default_root
+from afhttp.protocol.results import FetchResult, Trace
+from afhttp.protocol.traffic import MAX_REDIRECTS
+from afhttp.runtime.folder import default_root, new_request_id
 from afhttp.runtime.retrying import PASSING_STATUSES
+from afhttp.runtime.workers import INLINE_BYTES_IN_A_CROWD
 from afhttp.sdk import pipelines
-from afhttp.sdk.batch.crawling import MAX_SITEMAP_BYTES, Crawl
-from afhttp.sdk.batch.fetchers import Fetcher, LocalFetcher
+from afhttp.sdk.batch import sitemaps
+from afhttp.sdk.batch.crawling import Crawl, Site
+from afhttp.sdk.batch.earlier_run import EarlierRun
+from afhttp.sdk.batch.fetchers import Fetcher, LocalFetcher, Sharing
+from afhttp.sdk.batch.folder import RunFolder
+from afhttp.sdk.batch.job import job_of
 from afhttp.sdk.batch.manifest import Manifest
 from afhttp.sdk.batch.pacing import Pacer
+from afhttp.sdk.batch.robots_files import RobotsFiles
 from afhttp.sdk.batch.url_lists import Item, column_name
 from afhttp.sdk.checking import try_out
-from afhttp.sdk.core import Core, classified
+from afhttp.sdk.core import Company, Core, classified
 from afhttp.sdk.planning import plan
 
 LOOKAHEAD = 500
 """How far past a slow site the run reads, to find work for another."""
 MAX_RETRY_AFTER_S = 120
 _PASSING_ERRORS = ("dns_resolution_failed", "target_unreachable", "tab_crashed", "cdp_unavailable", "host_unreachable")
+_BEFORE_ANY_ACTION = ("http_request", "navigate", "wait_readiness")
 _CREDENTIALS = {"headers": (), "secret_headers": (), "cookies": ()}
 
 
@@ -49,6 +59,16 @@ def _only_reads(options: BatchOptions | FetchOptions) -> bool:
     return options.method in (None, "GET", "HEAD") and options.data is None and not options.form
 
 
+async def _numbered(items: AsyncIterable[Item], taken: set[int]) -> AsyncIterator[tuple[int, Item]]:
+    free = (index for index in itertools.count() if index not in taken)
+    async for item in items:
+        yield next(free), item
+
+
+def _shown(item: Item) -> str:
+    return Redactor().listed_url(item.url)[:2000]
+
+
 class Batch:
     """Iterate over it for each URL's outcome as it finishes; `summary` then has the totals."""
 
@@ -60,58 +80,87 @@ class Batch:
         self._inputs: dict[str, str] = {}
         self._unused_columns: dict[str, None] = {}
         self._extracts: list[str] = []
-        self._repeatable = _only_reads(options)
+        self._opens_by_reading = self._repeatable = _only_reads(options)
 
     def __aiter__(self) -> AsyncGenerator[BatchItem, None]:
         return self._run()
 
-    async def _prepare(self, stack: contextlib.AsyncExitStack) -> AsyncIterable[Item]:
+    async def _read_pipeline(self) -> Pipeline | None:
+        name = self._options.pipeline
+        if not name or name == "default":
+            return None
+        binding = try_out(await pipelines.load(name, self._caller), self._core.catalogue)
+        self._inputs = {column_name(name): name for name in binding.source.pipeline.inputs}
+        self._extracts = [name for name, it in binding.stage_options.items() if isinstance(it, Extract)]
+        job = plan(self._template, binding, self._core.catalogue)
+        self._opens_by_reading &= _only_reads(job.options)
+        self._repeatable = self._opens_by_reading and not job.acts
+        return binding.source.pipeline
+
+    async def _connect(self) -> Fetcher:
+        options = self._options
+        sharing: Sharing = "assets"
+        if options.share_state or options.isolate:
+            sharing = "state" if options.share_state else "nothing"
+        if not options.scheduler:
+            return LocalFetcher(self._core, self._caller, sharing)
+        if not self._repeatable:
+            hint = "Run it without --scheduler."
+            raise AfhttpError("invalid_argument", "a lost worker's task is run again, so it cannot post or act", hint)
+        from afhttp.sdk.batch.cluster import ClusterFetcher
+
+        return await ClusterFetcher.connect(options.scheduler, self._template, self._caller, sharing)
+
+    async def _prepare(self, stack: contextlib.AsyncExitStack) -> RunFolder:
         options, caller = self._options, self._caller
         given = {name: value for name, value in options.given().items() if name in FetchOptions.model_fields}
         self._template = FetchOptions.parse(
             given | {"url": "", "retry": 0} | ({} if options.pipeline or options.want else {"want": "content"})
         )
-        if options.pipeline and options.pipeline != "default":
-            binding = try_out(await pipelines.load(options.pipeline, caller), self._core.catalogue)
-            self._inputs = {column_name(name): name for name in binding.source.pipeline.inputs}
-            self._extracts = [name for name, it in binding.stage_options.items() if isinstance(it, Extract)]
-            job = plan(self._template, binding, self._core.catalogue)
-            self._repeatable &= not job.acts and _only_reads(job.options)
-        if options.scheduler and not self._repeatable:
-            hint = "Run it without --scheduler."
-            raise AfhttpError("invalid_argument", "a lost worker's task is run again, so it cannot post or act", hint)
-        if options.scheduler:
-            from afhttp.sdk.batch.cluster import ClusterFetcher
-
-            self._fetcher: Fetcher = await ClusterFetcher.connect(
-                options.scheduler, self._template, caller, options.isolate
-            )
-        else:
-            self._fetcher = LocalFetcher(self._core, caller, options.isolate)
+        start = self._source if isinstance(self._source, str) else None
+        job = job_of(options, self._template, await self._read_pipeline(), start)
+        self._fetcher = await self._connect()
         stack.push_async_callback(self._fetcher.close)
-        self._folder = caller.path(options.out) if options.out else default_root(caller) / os.urandom(6).hex()
-        self._manifest = Manifest(self._folder, options.resume)
-        stack.callback(self._manifest.close)
+        self._folder = caller.path(options.out) if options.out else default_root(caller) / new_request_id()
+        folder = stack.enter_context(contextlib.closing(RunFolder(self._folder, job, options.resume)))
         limit = self._fetcher.concurrency
         named = "concurrency" in options.model_fields_set
         self._pacer = Pacer(
             min(options.concurrency, limit or options.concurrency) if named or not limit else limit,
             options.rate_per_site,
         )
-        if not isinstance(self._source, str):
-            return self._source
-        assert isinstance(options, CrawlOptions)
-        has_login = options.names_identity(caller.env) or any(getattr(options, name) for name in _CREDENTIALS)
-        self._crawl = Crawl(
-            self._source, options, self._pacer, self._download, self._folder / ".links.jsonl", has_login
-        )
-        stack.callback(self._crawl.close)
-        return self._crawl.items()
+        if start is not None:
+            assert isinstance(options, CrawlOptions)
+            has_login = options.names_identity(caller.env) or any(getattr(options, name) for name in _CREDENTIALS)
+            site = Site(RobotsFiles(self._download, self._pacer), self._sitemap, self._landing)
+            self._crawl = stack.enter_context(contextlib.closing(Crawl(start, options, folder, site, has_login)))
+        return folder
+
+    async def _left_to_do(self, earlier: EarlierRun) -> AsyncIterator[tuple[int, Item]]:
+        if self._crawl:
+            self._crawl.take_up(earlier, _shown)
+            return _numbered(self._crawl.items(), earlier.indexes)
+        assert not isinstance(self._source, str)
+        rest = _numbered(self._source, set())
+        read = await earlier.match(rest, _shown)
+
+        async def all_of_them() -> AsyncIterator[tuple[int, Item]]:
+            for numbered in read:
+                yield numbered
+            async for numbered in rest:
+                yield numbered
+
+        return all_of_them()
 
     async def _run(self) -> AsyncGenerator[BatchItem, None]:
         async with contextlib.AsyncExitStack() as stack:
             with classified(Redactor()):
-                items = await self._prepare(stack)
+                folder = await self._prepare(stack)
+                earlier = EarlierRun(folder, self._repeatable)
+                items = await self._left_to_do(earlier)
+                self._manifest = stack.enter_context(contextlib.closing(Manifest(folder, earlier.kept_lines())))
+            for _, unknown in earlier.unknown:
+                yield unknown
             finished: asyncio.Queue[BatchItem | Exception | None] = asyncio.Queue()
             room = asyncio.Semaphore(LOOKAHEAD + self._options.concurrency)
             feeder = asyncio.create_task(self._feed(items, room, finished))
@@ -124,48 +173,56 @@ class Batch:
                 await asyncio.gather(feeder, return_exceptions=True)
             with classified(Redactor()):
                 self.summary = self._summarise()
-                if self._crawl and outcome is None and not self.summary.failed:
-                    self._crawl.forget_secrets()
                 if isinstance(outcome, Exception):
-                    error = AfhttpError.from_exception(outcome)
-                    error.details |= self.summary.model_dump(mode="json", exclude={"code"}, exclude_none=True)
-                    raise error
+                    raise self.summary.added_to(AfhttpError.from_exception(outcome))
+                self._manifest.finish()
+                if self._crawl and not self.summary.failed:
+                    self._crawl.forget_secrets()
 
-    async def _feed(self, items: AsyncIterable[Item], room: asyncio.Semaphore, finished: asyncio.Queue[Any]) -> None:
-        index = -1
+    async def _feed(
+        self, items: AsyncIterable[tuple[int, Item]], room: asyncio.Semaphore, finished: asyncio.Queue[Any]
+    ) -> None:
         try:
             async with asyncio.TaskGroup() as group:
-                async for item in items:
-                    index += 1
-                    if not self._manifest.take_done(item):
-                        await room.acquire()
-                        group.create_task(self._do(index, item, finished))
-                    elif self._crawl:
-                        self._crawl.finished(item, None, [])
+                async for index, item in items:
+                    await room.acquire()
+                    group.create_task(self._do(index, item, room, finished))
         except ExceptionGroup as failures:
             finished.put_nowait(failures.exceptions[0])
         else:
             finished.put_nowait(None)
 
-    async def _do(self, index: int, item: Item, finished: asyncio.Queue[Any]) -> None:
-        outcome, links = BatchItem(index, Redactor().url(item.url[:2000]), item.line), []
+    async def _do(self, index: int, item: Item, room: asyncio.Semaphore, finished: asyncio.Queue[Any]) -> None:
+        outcome, links, landing = BatchItem(index, _shown(item), item.line), [], None
         try:
             if item.problem:
                 raise AfhttpError("invalid_argument", item.problem, "Correct the list.")
-            url = urls.normalise(item.url)
-            outcome.result = await self._with_retries(url, self._options_for(url, item), self._crawl is not None)
-            links = (outcome.result.model_extra or {}).pop("links", [])
+            outcome.result = await self._within_robots(self._options_for(urls.normalise(item.url), item), item, outcome)
+            extra = outcome.result.model_extra or {}
+            links, landing = extra.pop("links", []), extra.pop("landing_url", None)
         except Exception as raised:
-            outcome.error = error = AfhttpError.from_exception(raised)
-            if item.line and error.code == "invalid_argument":
-                error.message = f"line {item.line}: {error.message}"
+            outcome.error = self._explained(AfhttpError.from_exception(raised), item)
+            outcome.url = str(outcome.error.details.pop("request_url", outcome.url))[:2000]
+            if self._crawl and self._crawl.is_ruled_out(item, outcome.error):
+                self._crawl.finished(item, None, [], counts=False)
+                room.release()
+                return
         if self._crawl:
-            self._crawl.finished(item, outcome.result if outcome.ok else None, links if outcome.ok else [])
+            self._crawl.finished(item, landing if outcome.ok else None, links if outcome.ok else [])
         self._manifest.add(item, outcome.payload)
         finished.put_nowait(outcome)
         allowed = self._options.max_failures
         if allowed is not None and self._manifest.causes.total() > allowed:
             raise AfhttpError("too_many_failures", f"the run was stopped after more than {allowed} failures")
+
+    def _explained(self, error: AfhttpError, item: Item) -> AfhttpError:
+        error.message = Redactor().text(error.message)
+        if item.line and error.code == "invalid_argument":
+            error.message = f"line {item.line}: {error.message}"
+        if self._opens_by_reading and not self._repeatable and isinstance(error.trace, Trace):
+            if error.trace.current_stage in _BEFORE_ANY_ACTION:
+                error.details["request_sent"] = False
+        return error
 
     def _options_for(self, url: str, item: Item) -> FetchOptions:
         changes: dict[str, Any] = {"url": url, "out": self._folder}
@@ -183,14 +240,38 @@ class Batch:
                 changes |= _CREDENTIALS
         return self._template.model_copy(update=changes)
 
-    async def _attempt(self, url: str, options: FetchOptions, with_links: bool) -> FetchResult:
-        async with self._pacer.turn(url):
-            result = await self._fetcher.fetch(options, with_links)
+    async def _within_robots(self, options: FetchOptions, item: Item | None, outcome: BatchItem | None) -> FetchResult:
+        """A redirect stops short of an origin whose `robots.txt` is unread. That is then read, and all begins again."""
+        if not self._crawl:
+            return await self._with_retries(options, Company(), item, outcome)
+        await self._crawl.robots.admit(options.url)
+        company = Company(with_links=True, robots=self._crawl.robots.texts)
+        for _ in range(MAX_REDIRECTS if self._repeatable else 0):
+            try:
+                return await self._with_retries(options, company, item, outcome)
+            except AfhttpError as error:
+                if robots.UNREAD not in error.details:
+                    raise
+                await self._crawl.robots.load(str(error.details[robots.UNREAD]))
+        return await self._with_retries(options, company, item, outcome)
+
+    async def _attempt(
+        self, options: FetchOptions, company: Company, item: Item | None, outcome: BatchItem | None
+    ) -> FetchResult:
+        async with self._pacer.turn(options.url):
+            if item and outcome:
+                if outcome.request_id:
+                    self._manifest.discard(outcome.request_id)
+                outcome.request_id = self._manifest.start(item, durably=not self._repeatable)
+                company = replace(company, request_id=outcome.request_id)
+            result = await self._fetcher.fetch(options, company)
             if result.retry_after_s:
-                self._pacer.hold_back(url, min(result.retry_after_s, MAX_RETRY_AFTER_S))
+                self._pacer.hold_back(options.url, min(result.retry_after_s, MAX_RETRY_AFTER_S))
         return result
 
-    async def _with_retries(self, url: str, options: FetchOptions, with_links: bool) -> FetchResult:
+    async def _with_retries(
+        self, options: FetchOptions, company: Company, item: Item | None, outcome: BatchItem | None
+    ) -> FetchResult:
         """Each try queues afresh, so that it counts against the rate and holds no slot while it waits."""
 
         def passing(result: FetchResult) -> bool:
@@ -200,21 +281,16 @@ class Batch:
                 and (result.retry_after_s or 0) <= MAX_RETRY_AFTER_S
             )
 
-        def discard(state: tenacity.RetryCallState) -> None:
-            if state.outcome and not state.outcome.failed:
-                shutil.rmtree(self._folder / state.outcome.result().request_id, ignore_errors=True)
-
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception(lambda error: getattr(error, "code", None) in _PASSING_ERRORS)
             | tenacity.retry_if_result(passing),
-            stop=tenacity.stop_after_attempt(1 + self._options.retry * self._repeatable),
+            stop=tenacity.stop_after_attempt(1 + (self._options.retry if self._repeatable or item is None else 0)),
             wait=tenacity.wait_exponential(multiplier=self._options.backoff_ms / 1000, max=MAX_RETRY_AFTER_S),
-            before_sleep=discard,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
-        return await retrying(self._attempt, url, options, with_links)
+        return await retrying(self._attempt, options, company, item, outcome)
 
-    async def _download(self, url: str) -> tuple[FetchResult, bytes]:
+    async def _download(self, url: str, is_page: bool = False) -> tuple[FetchResult, bytes]:
         """A `robots.txt` or a sitemap, by way of the same policy and proxy as the pages."""
         usual = self._options_for(urls.normalise(url), Item(url)).given()
         kept = {
@@ -222,12 +298,28 @@ class Batch:
             for name, value in usual.items()
             if name in (*_CREDENTIALS, "url") or name in BatchOptions.transport_names()
         }
-        with tempfile.TemporaryDirectory(dir=self._folder, prefix=".") as scratch:
+        with tempfile.TemporaryDirectory(prefix="afhttp-crawl-") as scratch:
             options = FetchOptions.parse(
-                kept | {"render": "none", "want": "body", "out": Path(scratch), "max_response_bytes": MAX_SITEMAP_BYTES}
+                kept
+                | {"render": "none", "want": "body", "out": Path(scratch), "max_response_bytes": sitemaps.MAX_BYTES}
             )
-            result = await self._with_retries(url, options, with_links=False)
+            if is_page:
+                result = await self._within_robots(options, None, None)
+            else:
+                result = await self._with_retries(options, Company(), None, None)
             return result, result.body_file.read_bytes() if result.body_file else b""
+
+    async def _landing(self, url: str) -> str:
+        result, _ = await self._download(url, is_page=True)
+        return str((result.model_extra or {})["landing_url"])
+
+    async def _sitemap(self, url: str) -> sitemaps.Sitemap:
+        reply, body = await self._download(url)
+        if (reply.status or 200) >= 300:
+            return sitemaps.Sitemap(is_whole=False)
+        if len(body) < INLINE_BYTES_IN_A_CROWD and not body.startswith(b"\x1f\x8b"):
+            return sitemaps.read_sitemap(body)
+        return await self._core.workers.call(Deadline(self._options.timeout_ms), sitemaps.read_sitemap, body)
 
     def _summarise(self) -> BatchResult:
         manifest, crawl = self._manifest, self._crawl

@@ -1,0 +1,107 @@
+"""An action reaches the thing that the caller meant, or says that it did not."""
+
+import re
+
+import pytest
+
+from tests.harness import ref, refusal
+
+LIST = """<div id=list></div><script>
+let birds = %s; const row = (name) => `%s`;
+const words = (node) => { const found = [], walker = document.createTreeWalker(node, 4); while (walker.nextNode()) found.push(walker.currentNode); return found };
+const make = (name) => Object.assign(document.createElement('div'), {innerHTML: row(name)});
+function draw() {
+  while (list.children.length > Math.min(birds.length, 3)) list.lastChild.remove();
+  birds.slice(0, 3).forEach((name, index) => {
+    const old = list.children[index];
+    if (old) words(make(name)).forEach((text, at) => words(old)[at].data = text.data);
+    else list.appendChild(make(name)).querySelector('button').onclick = () => { birds.splice(index, 1); draw() };
+  });
+}
+draw()</script>"""
+BIRDS = ["Auk", "Tern", "Skua"]
+
+
+def refs(session):
+    return [
+        "@" + number for number in re.findall(r"- button.*\[ref=(e\d+)\]", session.snapshot(interactive=True).snapshot)
+    ]
+
+
+@pytest.mark.parametrize(
+    "row", ["<button>Delete ${name}</button>", "<b>${name}</b> <span><button>Delete</button></span>"]
+)
+@pytest.mark.parametrize(
+    "birds", [BIRDS, [*BIRDS, "Gull"], ["Invoice 1001", "Invoice 1002", "Invoice 1003", "Invoice 1004"]], ids=str
+)
+def test_a_ref_is_stale_once_its_row_shows_something_else(session, show, row, birds):
+    show(LIST % (birds, row))
+    first, second, _ = refs(session)
+    session.click(first)
+    refusal("ref_stale", session.click, second)
+    fresh = refs(session)
+    assert {first, second}.isdisjoint(fresh)
+    refusal("ref_stale", session.click, first)
+    session.click(fresh[0])
+    assert session.eval("birds").value == birds[2:]
+
+
+def test_a_ref_is_stale_once_a_lone_control_names_something_else(session, show):
+    show("""<p><button id=d>Delete Auk</button></p><a href=# onclick="d.textContent = 'Delete Tern'">Next</a>""")
+    [delete] = refs(session)
+    session.click("text=Next")
+    refusal("ref_stale", session.click, delete)
+
+
+def test_counters_and_toggles_keep_their_refs(session, show):
+    flip = "onclick=\"textContent = textContent == '{0}' ? '{1}' : '{0}'\">{0}"
+    toggles = "".join(f"<button {flip.format(*it)}</button>" for it in (("Play", "Pause"), ("Show More", "Show Less")))
+    count = "<button onclick='firstElementChild.textContent++'><b>%d</b> likes</button>"
+    rows = "".join(
+        f"<li>{name} <button {flip.format('Follow', 'Unfollow')}</button>{count % n}" for n, name in enumerate(BIRDS)
+    )
+    show(f"<div>{toggles}</div><p>{count % 7}</p><ul>{rows}</ul>")
+    before = refs(session)
+    for target in before * 3:
+        session.click(target)
+    assert refs(session) == before and "Pause" in session.read().content and "**10** likes" in session.read().content
+
+
+def test_a_form_keeps_its_refs_while_its_hints_change(session, show):
+    field = (
+        "<div><label>{0} <input name={0} oninput='parentNode.nextSibling.textContent = `Good`'></label><i>{1}</i></div>"
+    )
+    show(field.format("Name", "Required") + field.format("Town", "Optional"))
+    snapshot = session.snapshot(interactive=True).snapshot
+    for name in ("Name", "Town", "Name", "Town"):
+        session.fill(ref(snapshot, f'textbox "{name}"'), "ann")
+    assert session.read().content.count("Good") == 2
+
+
+FORM = """<label>Name <input id=n onblur="%s"></label><p id=hint hidden style="height:60px">That name is free.</p>
+<div id=veil hidden style="position:fixed;inset:0;background:#eee">Check your name</div>
+<p id=holder><button onclick="out.append('SAVED')">Save</button></p><p id=out></p>"""
+
+
+def test_a_click_follows_a_button_that_its_press_moves(session, show):
+    show(FORM % "hint.hidden = false")
+    session.fill("#n", "ann")
+    session.click("text=Save")
+    assert session.get("text", "#out").value == "SAVED"
+
+
+@pytest.mark.parametrize(
+    ("effect", "code"), [("veil.hidden = false", "element_covered"), ("holder.innerHTML += ''", "ref_stale")]
+)
+def test_a_click_that_leaving_a_field_took_away_is_an_error(session, show, effect, code):
+    show(FORM % effect)
+    session.fill("#n", "ann")
+    refusal(code, session.click, "text=Save")
+    assert session.eval("out.textContent").value == ""
+
+
+def test_a_menu_that_opens_on_the_press_has_been_clicked(session, show):
+    show((FORM % "").replace("onclick", "onmousedown='veil.hidden = false; veil.append(1)' onclick"))
+    session.fill("#n", "ann")
+    session.click("text=Save")
+    assert session.get("text", "#veil").value == "Check your name1"
