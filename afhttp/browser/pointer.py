@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from afhttp.browser.connection import Params, Session
@@ -34,6 +35,8 @@ class Aim:
     give_up_at: float
     """An obstacle often passes: a fade ends, a form turns valid. It is reported when this time has come."""
     enabled: bool = True
+    find_again: Callable[[], Awaitable[Handle]] | None = None
+    """A selector means whatever matches it, so it outlives a redraw."""
 
     async def point(self, guard: bool = False) -> Point:
         """Scroll to the element and find a point on it, in the main frame's window."""
@@ -48,8 +51,12 @@ class Aim:
             await self.bear(report)
 
     async def bear(self, report: Params) -> None:
-        if report["obstacle"] == "detached" or time.monotonic() >= self.give_up_at:
+        if time.monotonic() >= self.give_up_at:
             raise obstacle(report)
+        if report["obstacle"] == "detached":
+            if self.find_again is None:
+                raise obstacle(report)
+            self.handle = await self.find_again()
         await asyncio.sleep(_RETRY_S)
 
 

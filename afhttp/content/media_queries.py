@@ -1,4 +1,4 @@
-"""Whether a media query holds on a desktop screen of some width."""
+"""Whether a media query holds on a screen of some width."""
 
 import operator
 import re

@@ -1,14 +1,16 @@
 """The name of each control of a document, and the rows of lists that it stands in."""
 
 import itertools
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 
 from afhttp.content.layout import TEXT, Layout
-from afhttp.protocol.meaning import Meaning, Surrounding
+from afhttp.protocol.meaning import Meaning, Row, Surrounding
 
 MAX_LEVELS = 8
 MAX_ROW_TEXTS = 60
 MAX_ROW_CHARS = 1000
+FEW_TEXTS = 8
 _ROW_TAGS = {"tr", "li", "article"}
 _NO_WORDS = {"script", "style", "textarea", "option"}
 _SHOWS_STATE = {"aria-pressed", "aria-checked", "aria-expanded", "aria-haspopup", "contenteditable"}
@@ -27,17 +29,33 @@ class _Texts:
             if self._ends[node] > self._ends[parent := layout.parents[node]]:
                 self._ends[parent] = self._ends[node]
         self._known: dict[int, tuple[str, str] | None] = {}
+        self._valued = [node for node, tag in enumerate(layout.tags) if tag in ("input", "img")]
+        self._input_values = layout.rare("inputValue")
+
+    def _value(self, node: int) -> str:
+        attributes = self._layout.attributes(node)
+        if self._layout.tags[node] == "img":
+            return attributes.get("alt") or attributes.get("src", "")
+        if attributes.get("type") in ("checkbox", "radio"):
+            return ""
+        return self._layout.strings[self._input_values.get(node, -1)]
 
     def of(self, node: int) -> tuple[str, str] | None:
-        """Its words, and its `textContent` without white space. None if it has too much to be a row."""
+        """Its words, and all that it holds without white space: `textContent`, then its fields and pictures.
+
+        None if it has too much to be a row.
+        """
         if node not in self._known:
-            layout, first, last = self._layout, self._first[node], self._first[self._ends[node]]
+            layout, end = self._layout, self._ends[node]
+            first, last = self._first[node], self._first[end]
+            valued = range(bisect_right(self._valued, node), bisect_left(self._valued, end))
             self._known[node] = None
-            if last - first <= 4 * MAX_ROW_TEXTS:
+            if last - first + len(valued) <= 4 * MAX_ROW_TEXTS:
                 texts = [(layout.tags[layout.parents[it]], layout.value(it)) for it in self._nodes[first:last]]
-                words = " ".join(text for tag, text in texts if tag not in _NO_WORDS and not text.isspace())
-                if len(words) <= MAX_ROW_CHARS:
-                    self._known[node] = words, "".join("".join(text for _, text in texts).split())
+                words = [text for tag, text in texts if tag not in _NO_WORDS and not text.isspace()]
+                if sum(map(len, words)) <= MAX_ROW_CHARS or layout.tags[node] in _ROW_TAGS or len(words) <= FEW_TEXTS:
+                    whole = "".join(text for _, text in texts) + "".join(self._value(self._valued[it]) for it in valued)
+                    self._known[node] = " ".join(words)[:MAX_ROW_CHARS], "".join(whole.split())
         return self._known[node]
 
 
@@ -52,8 +70,8 @@ def meanings_of(layout: Layout, controls: dict[int, dict[str, str]]) -> dict[int
     texts, ids = _Texts(layout), layout.backend_ids
     names = Counter(attributes.get("name", "") for attributes in controls.values())
     # Rows are siblings that each hold a control at the same place.
-    lists: dict[tuple[int, str], dict[int, str]] = defaultdict(dict)
-    places: dict[int, list[tuple[int, str, dict[int, str]]]] = {}
+    lists: dict[tuple[int, str], dict[int, Row]] = defaultdict(dict)
+    places: dict[int, list[tuple[int, Row, dict[int, Row]]]] = {}
     for control, attributes in controls.items():
         places[control], node, path = [], control, ""
         for _ in range(0 if _has_own_name(attributes, names) else MAX_LEVELS):
@@ -61,10 +79,8 @@ def meanings_of(layout: Layout, controls: dict[int, dict[str, str]]) -> dict[int
                 break
             path = f"{layout.tags[node]}>{path}"
             rows = lists[layout.parents[node], path]
-            words = rows.setdefault(
-                ids[node], f"{text[0]} {attributes.get('aria-label', '')}" if node == control else text[0]
-            )
-            places[control].append((node, words, rows))
+            words = f"{text[0]} {attributes.get('aria-label', '')}" if node == control else text[0]
+            places[control].append((node, rows.setdefault(ids[node], Row(words, text[1])), rows))
             if layout.tags[node] == "tr":
                 break
             node = layout.parents[node]
@@ -76,9 +92,9 @@ def meanings_of(layout: Layout, controls: dict[int, dict[str, str]]) -> dict[int
         name = label or own[0] or (attributes.get("value", "") if is_button else "") or attributes.get("title", "")
         is_editable = "contenteditable" in attributes or attributes.get("role") in _SHOWS_VALUE - {"switch"}
         surroundings, watched = [], (0, own[1], label)
-        for level, (node, words, rows) in enumerate(() if is_editable and own[0] else places[control]):
+        for level, (node, row, rows) in enumerate(() if is_editable and own[0] else places[control]):
             is_row = len(rows) > 1 or layout.tags[node] in _ROW_TAGS
-            surroundings.append(Surrounding(ids[node], words, rows if is_row else None))
+            surroundings.append(Surrounding(ids[node], row, rows if is_row else None))
             if is_row and (text := texts.of(node)):
                 watched = (level, text[1], label)
         is_panel = len(own[0]) > 200 or layout.tags[control] in ("select", "textarea")

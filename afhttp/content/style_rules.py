@@ -14,19 +14,21 @@ from turbohtml.cssom import StyleDeclaration
 from afhttp.content.media_queries import holds
 from afhttp.protocol import effort
 
-WIDTHS = (1280, 1920, 3840)
-"""The browser's own window, and wider ones."""
+WIDTHS = (1280, 1920, 3840, 390)
+"""The browser's own window, wider ones, and a phone."""
 MAX_NESTING = 8
 
 _STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
+_QUOTED = re.compile(rf"\\.|{_STRING}")
 _PIECE = re.compile(rf"""((?:[^{{}}"'/\\]++|\\.?|{_STRING}|/(?!\*))*+)([{{}}]|/\*.*?(?:\*/|\Z)|\Z)""", re.S)
 _MATTERS = re.compile(
-    r"display|visibility|opacity|font-size|clip|overflow|position|left|top|right|text-indent|transform|color"
-    r"|background|animation|transition|height|width|padding"
+    r"display|visibility|opacity|font-size|clip|overflow|position|left|top|right|bottom|text-indent|transform|color"
+    r"|background|animation|transition|height|width|padding|flex|all ?:"
 )
 _MAY_HIDE = re.compile(
-    r"display ?: ?none|visibility ?: ?(?:hidden|collapse)|opacity ?: ?0?\.?0(?![.\d])|font-size ?: ?[012](?![\d.]*r?em|\d)"
-    r"|clip(?:-path)? ?:|[( :]-\d{3}|scale[xy]?\(0\)|(?:height|width) ?: ?[01](?:px)?(?![.\w%])"
+    r"display ?: ?none|visibility ?: ?(?:hidden|collapse)|opacity ?: ?0?\.?0(?![.\d])"
+    r"|font-size ?: ?[012](?![\d.]*r?em|\d)"
+    r"|clip(?:-path)? ?:|[( :]-\d{3}|scale[xy]?\(0\)|(?<!min-)(?:height|width) ?: ?[01](?:px)?(?![.\w%])"
     r"|(?<![\w-])color ?: ?(?:transparent|white|#fff(?:fff)?\b)"
 )
 _IMPORT = re.compile(r"""@import\s{0,9}(?:url\(\s{0,9})?["']?([^"')\s;]{1,500}+)["']?\s{0,9}\)?([^;]{0,100}+);""", re.I)
@@ -34,7 +36,12 @@ _BRACKETED = re.compile(r"\\.|\([^()]*+\)|\[[^\[\]]*+\]")
 _NAME = re.compile(r"[.#](?:[\w-]|\\[^0-9a-fA-F])++(?!\\)")
 _COMBINATOR = re.compile(r"[\s>+~]")
 _PSEUDO_ELEMENT = re.compile(r"::|(?<!\\):(?:before|after|first-l(?:ine|etter))\b")
-_ONE_CLICK_AWAY = re.compile(r"(?<!\()(?::checked|:target|\[open\])")
+_UNSURE = re.compile(
+    r"(?<!\()(?::checked|:target|\[open\]|\.js(?![\w-])|:defined)|:not\(:defined\)"
+    r"|(?:(?<=^html)|(?<=^body)|(?<=^:root)):not\(\.[\w-]++\)"
+)
+"""What one click changes, or a script as it starts."""
+_LAYERS = re.compile(r"@layer\s([\w.,\s-]{1,300}+)[;{]")
 
 Screens = tuple[bool | None, ...]
 """For each of `WIDTHS`: whether a rule applies, or None if it may."""
@@ -48,7 +55,7 @@ class Rule:
     source: str
     """Its declarations."""
     screens: Screens
-    is_layered: bool
+    layer: str | None
     may_hide: bool
 
     @cached_property
@@ -71,10 +78,10 @@ class Rule:
 
     @cached_property
     def selectors(self) -> list[tuple[str, tuple[int, ...], bool]]:
-        """Each that can match an element, with its specificity and whether it takes a click to match."""
+        """Each that can match an element, with its specificity and whether it may not match as the page stands."""
         found: list[tuple[str, tuple[int, ...], bool]] = []
         for written in _split_list(self.selector):
-            selector = _ONE_CLICK_AWAY.sub(":where(*)", written)
+            selector = _UNSURE.sub(":where(*)", written)
             try:
                 if not _PSEUDO_ELEMENT.search(written):
                     found.append((selector, css_specificity(written)[0], selector != written))
@@ -85,6 +92,15 @@ class Rule:
     @cached_property
     def declarations(self) -> dict[str, tuple[str, bool]]:
         return declarations_of(self.source)
+
+
+def may_hide(declarations: str) -> bool:
+    return bool(_MAY_HIDE.search(" ".join(declarations.split())))
+
+
+def layers_of(sheet: str) -> list[str]:
+    """The names of its layers, the weakest first."""
+    return [name.strip() for names in _LAYERS.findall(sheet) for name in names.split(",")]
 
 
 def declarations_of(source: str) -> dict[str, tuple[str, bool]]:
@@ -115,7 +131,7 @@ def on_screens(queries: str, outer: Screens = _EVERYWHERE) -> Screens:
 class _Block:
     screens: Screens
     selector: str = ""
-    is_layered: bool = False
+    layer: str | None = None
 
     def inner(self, prelude: str) -> "_Block":
         if not prelude.startswith("@"):
@@ -124,20 +140,30 @@ class _Block:
             if self.selector:
                 parts = (part if "&" in part else f"& {part}" for part in _split_list(prelude))
                 prelude = ",".join(parts).replace("&", f":is({self.selector})")
-            return _Block(self.screens, prelude, self.is_layered)
+            return _Block(self.screens, prelude, self.layer)
         name, screens = prelude[1:10].lower(), self.screens
         if name.startswith("media"):
             screens = on_screens(prelude[6:], screens)
         elif name.startswith(("supports", "container", "scope")):
             screens = tuple(_both(known, None) for known in screens)
-        elif not name.startswith("layer"):  # Keyframes, fonts and the like hold no style rules.
+        elif name.startswith("layer"):
+            return _Block(screens, self.selector, self.layer or prelude[6:].strip())
+        else:  # Keyframes, fonts and the like hold no style rules.
             screens = NOWHERE
-        return _Block(screens, self.selector, self.is_layered or name.startswith("layer"))
+        return _Block(screens, self.selector, self.layer)
 
 
 def imports_of(sheet: str) -> list[tuple[str, str]]:
     """The address and the media queries of each. They stand before every rule."""
     return [(url, "" if "(" in media and ":" not in media else media) for url, media in _IMPORT.findall(sheet[:20_000])]
+
+
+def _leaves_a_bracket_open(prelude: str) -> bool:
+    """A browser then reads on to the closing one, so a bare `<![CDATA[` costs a page its whole sheet."""
+    if prelude.count("[") == prelude.count("]") and prelude.count("(") == prelude.count(")"):
+        return False
+    bare = _QUOTED.sub("", prelude)
+    return bare.count("[") > bare.count("]") or bare.count("(") > bare.count(")")
 
 
 @lru_cache(maxsize=32)
@@ -152,9 +178,10 @@ def rules_of(sheet: str, media: str = "") -> list[Rule]:
         block, prelude = blocks[-1], ""
         if piece[2] == "{":
             text, _, prelude = text.rpartition(";")
+            if _leaves_a_bracket_open(prelude):
+                break
         if block.selector and block.screens != NOWHERE and _MATTERS.search(lower := text.lower()):
-            may_hide = bool(_MAY_HIDE.search(" ".join(lower.split())))
-            rules.append(Rule(block.selector, text, block.screens, block.is_layered, may_hide))
+            rules.append(Rule(block.selector, text, block.screens, block.layer, may_hide(lower)))
         if piece[2] == "{":
             blocks.append(block.inner(prelude.replace("<!--", "").strip()))
         elif blocks[1:]:

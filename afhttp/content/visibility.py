@@ -26,6 +26,7 @@ _NOTICE_NAME = re.compile(r"error|alert|badge|icon|success|invalid|spinner|loadi
 _ZERO = re.compile(r"0*+\.?0*+(?:px|pt|r?em|%)?")
 _TINY = re.compile(r"0*+\.?0*+(?:px|pt|r?em|%)?|[012](?:\.\d+)?(?:px|pt)|0?\.0\d*r?em")
 _ANIMATED = re.compile(r"(?:^|;)\s*(?:transform|transition|animation)\s*:", re.I)
+_OPPOSITES = (("left", "right"), ("top", "bottom"))
 _STYLED = "data-afhttp-styled"
 _WHITE = re.compile(r"#fff(?:fff)?$|rgb\(255, ?255, ?255\)")
 _VANISHED = re.compile(r"scale[xy]?\(0\)|translate[xy]?\(-\d{4,}px.*|inset\((?:[5-9]\d|100)%\)|circle\(0(?:px|%)?\)")
@@ -96,7 +97,17 @@ def hides(element: Element, style: Mapping[str, str], may_be_painted: bool = Fal
     def says(pattern: re.Pattern[str], *names: str) -> bool:
         return any(style.get(name) and pattern.fullmatch(style[name]) for name in names)
 
+    def is_flat(size: str) -> bool:
+        """A table, a flex box or a minimum can each give room to what asks for none."""
+        if element.tag in ("td", "th") or style.get("display") == "table-cell":
+            return False
+        if f"min-{size}" in style and not says(_TINY, f"min-{size}"):
+            return False
+        return says(_TINY, f"max-{size}") or (says(_TINY, size) and not style.keys() & {"flex", "flex-grow"})
+
     if style.get("display") == "none":
+        return True
+    if style.get("content-visibility") == "hidden":
         return True
     if style.get("visibility") in ("hidden", "collapse"):
         return element.select_one("[style*=visible i]") is None
@@ -109,12 +120,12 @@ def hides(element: Element, style: Mapping[str, str], may_be_painted: bool = Fal
     return (
         (says(_ZERO, "opacity") and not _is_entrance(element))
         or (style.get("color") == "transparent" and not any("background" in name for name in style))
-        or (positioned and says(_FAR, "left", "top", "right"))
+        or (positioned and any(says(_FAR, one) != says(_FAR, other) for one, other in _OPPOSITES))
         or says(_FAR, "text-indent", "margin-left")
         or says(_VANISHED, "transform", "clip-path")
         or (style.get("position") == "fixed" and says(_OFF_SCREEN, "left", "top"))
         or _is_camouflaged(element, style, may_be_painted)
-        or (clipped and says(_TINY, "width", "height", "max-height", "max-width"))
+        or (clipped and (is_flat("width") or is_flat("height")))
         or bool(re.fullmatch(r"rect\((?:[01](?:px)?[, ]*){4}\)", style.get("clip", "")))
     )
 

@@ -176,3 +176,11 @@ class Exchange:
     @property
     def mime_type(self) -> str:
         return mime_type_of(self.response_headers)
+
+
+def is_static(headers: Mapping[str, str]) -> bool:
+    """Whether a response says that it is the same for everyone, as a file on a disk or on a CDN does."""
+    control, varies = headers.get("cache-control", "").lower(), headers.get("vary", "").lower()
+    if "private" in control or "no-store" in control or "cookie" in varies or "set-cookie" in headers:
+        return False
+    return "last-modified" in headers or "public" in control or "immutable" in control

@@ -8,7 +8,8 @@ from afhttp.content.shell import fills_page, is_inert, reveals
 from afhttp.profiles.cookies import CookieJar
 from afhttp.protocol import urls
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.traffic import Request
+from afhttp.protocol.traffic import Request, is_static
+from afhttp.runtime.assets import Asset
 from afhttp.runtime.run import Document, Run
 
 MAX_SCRIPT_BYTES = 50_000
@@ -22,26 +23,29 @@ _BROWSER_GETS_NOTHING = ("request_blocked", "dns_resolution_failed", "tls_error"
 async def _text_of(run: Run, url: str, max_bytes: int) -> str | None:
     """Empty if a browser would get nothing of use either, and None if there is no telling."""
 
-    async def load() -> str | None:
-        transfer = run.transfer(CookieJar(run.tabs.identity.state.live_cookies), max_bytes, log=[])
+    jar, policy = CookieJar(run.tabs.identity.state.live_cookies), run.outbound.policy
+
+    async def load() -> Asset:
+        transfer = run.transfer(jar, max_bytes, log=[])
         try:
             async with asyncio.timeout(min(_PATIENCE_S, run.deadline.remaining / 4)):
                 response = await transfer.send(Request(url), run.deadline.at)
         except TimeoutError:
-            return None
+            return Asset(None)
         except AfhttpError as error:
             if error.code == "response_too_large":
-                return _TOO_LARGE
-            return "" if error.code in _BROWSER_GETS_NOTHING else None
+                return Asset(_TOO_LARGE, is_static=True)
+            return Asset("" if error.code in _BROWSER_GETS_NOTHING else None)
         if response.status == 200:
-            return response.read().decode("utf-8-sig", "replace")
-        return "" if response.status in (204, 404, 410) else None
+            return Asset(response.read().decode("utf-8-sig", "replace"), is_static(response.headers))
+        return Asset("" if response.status in (204, 404, 410) else None)
 
     try:
-        run.outbound.policy.admit(url)
+        policy.admit(url)
     except AfhttpError:
         return ""
-    return await run.assets.get(url, load)
+    sent = (policy.scope_cookies(url, jar.header_for(url)), policy.headers_for(url), run.outbound.user_agent)
+    return await run.assets.get(url, repr(sent), load)
 
 
 async def _own_scripts(run: Run, document: Document) -> list[tuple[str, str | None]]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 
 from afhttp.browser import elements
 from afhttp.browser.elements import Handle
@@ -86,4 +87,5 @@ async def aim_at(run: Run, tab: Tab, target: str, enabled: bool = True) -> Aim:
     handle = await find(run, tab, target)
     if enabled and handle.frame.meanings:
         handle.frame.acted_on.add(await handle.backend_id())
-    return Aim(handle, patience(run, OBSTACLE_PATIENCE_S), enabled)
+    find_again = None if parse_target(target).by == "ref" else partial(find, run, tab, target)
+    return Aim(handle, patience(run, OBSTACLE_PATIENCE_S), enabled, find_again)

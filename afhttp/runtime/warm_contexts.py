@@ -14,11 +14,12 @@ from afhttp.browser.network import Traffic
 from afhttp.browser.source import LaunchOptions
 from afhttp.browser.tab import Tab
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.traffic import is_static
 from afhttp.runtime.pool import MAX_TABS, BrowserPool
 
 _WIPE_S = 2.0
 _ASSETS = ("Script", "Stylesheet", "Image", "Font", "Media")
-_ALWAYS_ASKED_AGAIN = re.compile(r"no-store|no-cache|max-age=0\b")
+_ALWAYS_ASKED_AGAIN = re.compile(r"no-cache|max-age=0\b")
 _OWN_HEADERS = ("cookie", "authorization", "x-")
 
 
@@ -32,13 +33,17 @@ class OpenContext:
 def _taints_cache(traffic: Traffic) -> bool:
     """Whether the cache may now hold an answer that the next page would not have been given."""
     headers, control = traffic.response_headers, traffic.response_headers.get("cache-control", "").lower()
-    is_kept = traffic.status in (301, 308) or "max-age" in control or "expires" in headers or "last-modified" in headers
-    if not is_kept or _ALWAYS_ASKED_AGAIN.search(control):
+    has_validator = "etag" in headers or "last-modified" in headers
+    is_kept = traffic.status in (301, 308) or "max-age" in control or "expires" in headers or has_validator
+    if not is_kept or "no-store" in control:
         return False
-    if "set-cookie" in headers or "private" in control:
+    if _ALWAYS_ASKED_AGAIN.search(control):
+        if not has_validator:
+            return False
+    elif "set-cookie" in headers or "private" in control:
         return True
     is_personal = any(name.lower().startswith(_OWN_HEADERS) for name in traffic.request_headers)
-    return is_personal and traffic.resource_type not in _ASSETS
+    return is_personal and not (traffic.resource_type in _ASSETS and is_static(headers))
 
 
 def _may_yet_be_answered(traffic: Traffic) -> bool:

@@ -18,11 +18,13 @@ HIDES = [
     ".a{font-size:0}",
     ".a{opacity:0}",
     ".a{color:#fff}",
-    ".a{display:block} @media (min-width:768px){.a{display:none}}",
+    "body{background:#fff} .a{color:#fff}",
+    "*{transition:color .2s} .a{visibility:hidden}",
+    ".a{display:block} @media (min-width:300px){.a{display:none}}",
     "@layer base{#t{display:block}} .a{display:none}",
     "body{& .a{display:none}}",
     '.b::after{content:"}"} .a{display:none} .a:hover{display:block}',
-    r".md\:x{@media (width >= 48rem){display:none}}",
+    r".md\:x{@media (width >= 18rem){display:none}}",
 ]
 SHOWS = [
     ".a{display:none} #t{display:block}",
@@ -34,6 +36,15 @@ SHOWS = [
     "body{background:#000;color:#ccc}.a{color:#fff}",
     ".a{visibility:hidden} .a b{visibility:visible}",
     "@supports (display:nonsense){.a{display:none}}",
+    "body{display:flex} .a{width:0;overflow:hidden} #t{flex:1 1 200px}",
+    ".a{height:0;min-height:100px;overflow:hidden}",
+    "@layer base,more; @layer more{.a{display:block}} @layer base{#t{display:none}}",
+    ".a{display:none} @supports (display:grid){.a{display:grid;min-width:0}}",
+    ".a{font-size:0} .a b{font-size:16px}",
+    ".a{color:#fff} .a b{color:#000}",
+    ".a{display:none} #t{all:revert}",
+    "<![CDATA[ .b{color:red} .a{display:none} ]]>",
+    ".a{position:absolute;left:-9999px;right:-9999px;text-align:center}",
 ]
 
 
@@ -51,10 +62,11 @@ def test_both_paths_agree(client, server, render, css):
     "css",
     [
         ".a{display:none} @media (min-width:1600px){.a{display:block}}",
+        "@media (min-width:768px){.a{display:none}}",
         ".a{display:none} :checked~.a,.a:target{display:block}",
     ],
 )
-def test_what_a_wider_screen_or_one_click_would_show_is_kept(client, server, css):
+def test_what_another_screen_or_one_click_would_show_is_kept(client, server, css):
     assert "Out of stock" in client.fetch(server.add("/", page(css)), want="content").content
 
 
@@ -62,6 +74,12 @@ def test_what_a_wider_screen_or_one_click_would_show_is_kept(client, server, css
 def test_what_a_script_shows_is_not_lost(client, server, script):
     server.add("/a.js", code := "document.getElementById('t').classList.remove('a')")
     url = server.add("/", page(".a{display:none}", script.replace("%s", code)))
+    assert "Out of stock" in client.fetch(url, want="content").content
+
+
+@pytest.mark.parametrize("css", ["html:not(.js) .a{display:none}", ".a{display:none} .js .a{display:block}"])
+def test_what_the_class_js_shows_is_not_lost(client, server, css):
+    url = server.add("/", page(css, "<script>document.documentElement.className = 'js'</script>"))
     assert "Out of stock" in client.fetch(url, want="content").content
 
 

@@ -60,3 +60,15 @@ def test_assets_stay_cached_unless_the_run_is_isolated(client, server, tmp_path,
     url = server.add("/", "<script src=/a.js></script>" + app("document.cookie = 'a=1'"))
     run = client.fetch_many([f"{url}?{n}" for n in range(3)], concurrency=1, isolate=isolate, out=tmp_path)
     assert all(item.ok for item in run) and len(server.hits_on("/a.js")) == requests
+
+
+def test_an_asset_that_a_cookie_shaped_is_not_given_to_the_next_page(client, server, tmp_path, render):
+    def sheet(visit):
+        other = "usd" if "eur" in visit.headers["Cookie"] else "eur"
+        visit.send(f".{other}-only{{display:none}}", content_type="text/css", headers={"Cache-Control": "max-age=99"})
+
+    server.add("/a.css", sheet)
+    page = f"<link rel=stylesheet href=/a.css>{PAGE}<p class=eur-only>10 EUR<p class=usd-only>12 USD"
+    urls = [server.add(f"/{name}", page, headers={"Set-Cookie": f"currency={name}"}) for name in ("eur", "usd")]
+    contents = [it.result.content for it in client.fetch_many(urls, concurrency=1, render=render, out=tmp_path)]
+    assert [("EUR" in it, "USD" in it) for it in contents] == [(True, False), (False, True)]

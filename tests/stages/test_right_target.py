@@ -32,7 +32,15 @@ def refs(session):
     "row", ["<button>Delete ${name}</button>", "<b>${name}</b> <span><button>Delete</button></span>"]
 )
 @pytest.mark.parametrize(
-    "birds", [BIRDS, [*BIRDS, "Gull"], ["Invoice 1001", "Invoice 1002", "Invoice 1003", "Invoice 1004"]], ids=str
+    "birds",
+    [
+        BIRDS,
+        [*BIRDS, "Gull"],
+        ["Invoice 1001", "Invoice 1002", "Invoice 1003", "Invoice 1004"],
+        ["Milk", "Tea", "Green Tea"],
+        [it + " and so on" * 110 for it in BIRDS],
+    ],
+    ids=lambda birds: birds[-1][:12],
 )
 def test_a_ref_is_stale_once_its_row_shows_something_else(session, show, row, birds):
     show(LIST % (birds, row))
@@ -51,6 +59,26 @@ def test_a_ref_is_stale_once_a_lone_control_names_something_else(session, show):
     [delete] = refs(session)
     session.click("text=Next")
     refusal("ref_stale", session.click, delete)
+
+
+@pytest.mark.parametrize(("cell", "name"), [("<input>", "value"), ("<img width=40 height=40>", "alt")])
+def test_a_row_is_also_known_by_its_fields_and_pictures(session, show, cell, name):
+    draw = f"[...list.children].forEach((row, at) => birds[at] ? row.firstChild.{name} = birds[at] : row.remove())"
+    rows = "".join(f"<li>{cell}<button onclick='birds.splice({at}, 1); draw()'>Delete</button>" for at in range(3))
+    show(f"<ul id=list>{rows}</ul><script>birds = {BIRDS}; draw = () => {draw}; draw()</script>")
+    first, second, _ = refs(session)
+    session.click(first)
+    refusal("ref_stale", session.click, second)
+
+
+def test_rows_keep_their_refs_while_their_states_change(session, show):
+    jobs = {"Build": "Running", "Test": "Queued", "Deploy": "just now"}
+    show("<table>" + "".join(f"<tr><td>{job}<td class=s>{it}<td><button>Open</button>" for job, it in jobs.items()))
+    before = refs(session)
+    session.eval(
+        "document.querySelectorAll('.s').forEach((it, at) => it.textContent = ['Done', 'Running', 'late'][at])"
+    )
+    assert refs(session) == before
 
 
 def test_counters_and_toggles_keep_their_refs(session, show):
@@ -91,7 +119,23 @@ def test_a_click_follows_a_button_that_its_press_moves(session, show):
 
 
 @pytest.mark.parametrize(
-    ("effect", "code"), [("veil.hidden = false", "element_covered"), ("holder.innerHTML += ''", "ref_stale")]
+    "effect",
+    [
+        "holder.innerHTML += ''",
+        "holder.append(holder.firstChild)",
+        "holder.firstChild.disabled = true; setTimeout(() => holder.firstChild.disabled = false, 300)",
+    ],
+)
+def test_a_click_that_leaving_a_field_spoilt_is_made_again(session, show, effect):
+    show(FORM % effect)
+    session.fill("#n", "ann")
+    session.click("text=Save")
+    assert session.eval("out.textContent").value == "SAVED"
+
+
+@pytest.mark.parametrize(
+    ("effect", "code"),
+    [("veil.hidden = false", "element_covered"), ("holder.firstChild.disabled = true", "element_disabled")],
 )
 def test_a_click_that_leaving_a_field_took_away_is_an_error(session, show, effect, code):
     show(FORM % effect)

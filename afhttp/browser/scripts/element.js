@@ -83,16 +83,18 @@
       if (!event.isTrusted) return;
       if (event.type === "change" || event.type === "blur") {
         // The press has been handled, and left the target in place. Whatever now displaces it is another field's doing.
-        if (guard.point && !guard.released && event.target !== globalThis) guard.bystander ??= !missAt(guard.point);
+        if (guard.point && !guard.released && event.target !== globalThis) guard.bystander ??= guard.pressed.isConnected && !disabled(self) && !missAt(guard.point);
         return;
       }
+      const path = event.composedPath();
+      guard.pressed ??= path[0];
+      if (event.type === "click" && (path[0] === guard.pressed || path.includes(target))) guard.clicked = true;
       if (guard.missed === undefined) guard.missed = missAt((guard.point = [event.clientX, event.clientY]));
       else if (!guard.missed && !guard.released && event.type.endsWith("up")) {
         // A menu that the press itself opens may cover its button, or replace it. That is a click that has landed.
         guard.released = true;
         const point = [event.clientX, event.clientY];
         if (guard.bystander || hasLeft(target, point)) guard.missed = missAt(point);
-        if (!guard.missed) guard.stop();
       }
       if (!guard.missed) return;
       event.preventDefault();
@@ -165,7 +167,9 @@
       guard?.stop();
       // No press was seen if the page's own listener came first and stopped it; the pointer is then on the element.
       const landed = !guard || guard.missed === null || (guard.missed === undefined && (!self.isConnected || face().matches(":hover")));
-      return landed ? null : { obstacle: self.isConnected ? "moving" : "detached", self: describe(self) };
+      // Leaving a field may disable or redraw the button under the pointer, and then the browser makes no click.
+      const lost = guard?.bystander && !guard.clicked;
+      return landed && !lost ? null : { obstacle: self.isConnected ? "moving" : "detached", self: describe(self) };
     },
     centre() {
       self.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
@@ -188,7 +192,7 @@
       const typed = self.matches("textarea, input:not([type=checkbox], [type=radio], [type=file], [type=submit], [type=button], [type=reset], [type=image])");
       const picked = typed && /^(?:date|time|datetime-local|month|week|color|range)$/.test(self.type);
       const kind = picked ? "picked" : typed || self.isContentEditable || self.editContext ? "text" : self.matches("input") ? self.type : self.localName;
-      return { kind, self: describe(self), readOnly: !!self.readOnly, secret: self.type === "password" || /cc-csc|one-time-code|-password/.test(self.autocomplete), multiple: !!self.multiple, secretName: self.name, rich: !self.matches(FIELDS) || face() !== self };
+      return { kind, self: describe(self), readOnly: !!self.readOnly, multiple: !!self.multiple, attributes: Object.fromEntries(["type", "name", "id", "autocomplete"].map((name) => [name, (name === "type" ? self.type : self.getAttribute(name)) ?? ""])), labels: [self.ariaLabel, self.placeholder, ...[...(self.labels ?? []), ...(self.ariaLabelledByElements ?? [])].map((label) => label.textContent)].filter(Boolean), rich: !self.matches(FIELDS) || face() !== self };
     },
     focus(selection) {
       const field = self.isContentEditable ? editingHost(self) : self;
@@ -262,8 +266,11 @@
       const climb = (node) => own(node) ?? (node.parentElement ? `${climb(node.parentElement)} > ${step(node)}` : step(node));
       return climb(self);
     },
-    stillReads: (levels, text, label) =>
-      (self.getAttribute("aria-label") ?? "") === label && ancestry(self)[levels]?.textContent.replace(/\s+/g, "") === text,
+    stillReads(levels, text, label) {
+      const row = ancestry(self)[levels];
+      const values = [...(row?.querySelectorAll("input, img") ?? [])].map((node) => (node.matches("img") ? node.alt || node.getAttribute("src") : /^(?:checkbox|radio)$/.test(node.type) ? "" : node.value));
+      return (self.getAttribute("aria-label") ?? "") === label && `${row?.textContent}${values.join("")}`.replace(/\s+/g, "") === text;
+    },
     connected: () => self.isConnected,
     opensList: () => !!self.closest("[role=combobox], [role=listbox], [aria-haspopup]"),
     listIsOpen: () => !!self.closest("[role=listbox], [aria-expanded=true]"),
