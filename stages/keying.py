@@ -8,7 +8,7 @@ from afhttp.browser.waiting import Waiter
 from afhttp.engine.stage import stage
 from afhttp.protocol.commands import Fill, OnTarget, Press
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.secret_signs import card_numbers, is_secret_name
+from afhttp.protocol.secret_signs import card_numbers, is_secret_field
 from afhttp.runtime.acting import Account, act, stayed
 from afhttp.runtime.run import Run
 from afhttp.runtime.targeting import aim_at, find
@@ -31,8 +31,8 @@ async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Acco
     about = await field.call("kind")
     if about["kind"] not in ("text", "picked"):
         raise AfhttpError("element_unsuitable", f"{about['self']} is no text field")
-    about["secret"] |= is_secret_name(about.get("secretName") or "")
-    run.entered_secret = about["secret"] or bool(options.text_secret)
+    attributes = about["attributes"]
+    run.entered_secret = bool(options.text_secret) or is_secret_field(attributes, about["labels"], text)
     await replace(aim, handle=field).point()
     if (about := await field.call("kind"))["readOnly"]:
         raise AfhttpError("element_disabled", f"{about['self']} is read-only")
@@ -43,6 +43,7 @@ async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Acco
     if run.entered_secret:
         for password in (text, f"{before}{text}"):
             run.redactor.learn_password(password)
+            run.redactor.learn_field(attributes["name"] or attributes["id"], password)
 
     async def enter() -> None:
         had_focus = await _focus(field, "all" if replacing else "end")
@@ -67,7 +68,7 @@ async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Acco
             unchanged = replacing and after == before and (not about["rich"] or after)
             if unchanged or (text and not after and about["kind"] == "picked"):
                 raise AfhttpError("input_rejected", f"{about['self']} did not take that text")
-            shown = "something else" if about["secret"] or options.text_secret else repr(after[:200])
+            shown = "something else" if run.entered_secret else repr(after[:200])
             run.warn("value_differs", f"{about['self']} now holds {shown}")
     return account
 

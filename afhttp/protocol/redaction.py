@@ -40,10 +40,8 @@ _LABEL_END = re.compile(
     r"""|(?<=[a-zA-Z]["']\] =)) {0,3}"""
 )
 _LABEL = re.compile(r"""(?<![\w?&#;-])([A-Za-z][\w-]*+)\\?(?:["']\] |["' ])?$""")
-_LABEL_ENDINGS = frozenset(
-    re.findall(r"\S+", "ken ret ord swd ase ode ure ial als ion kie key nid _id -id sid pwd ass sig jwt otp uth")
-    + re.findall(r"\S+", "srf cvv cvc rer ier nse irm ash lue ket pin ber num")
-)
+_FORM = re.compile(r"[\w.%\[\]-]{1,100}=")
+_LONE_VALUE = re.compile(r"""(?<=[\s"'])[^\s"',;()\[\]{}<>]{6,4096}+(?![^\s"',;)\]}])""")
 _VALUE = re.compile(
     r""""(?:[^"\\\n]|\\.){1,4096}+"|'[^'\n]{1,4096}+'|`[^`\n]{1,4096}+`"""
     r"""|(?:Bearer |Basic )?[^\s,;&"'<>{}\[\]()]{1,4096}"""
@@ -51,15 +49,35 @@ _VALUE = re.compile(
 _MIN_LEARNED = 8  # A shorter value, such as the cookie `lang=en`, would match ordinary text.
 _MIN_PASSWORD = 4
 _MAX_PASSWORDS = 200
+_MAX_FIELDS = 200
 _MAX_NESTED_URLS = 4
 
 
 def _name_within(outer: str, key: str, holder: Mapping[str, Any]) -> str:
     """What names a value in `{"token": {"value": …}}`, or in `{"name": "password", "value": …}`."""
+    if key == "number" and signs.is_card_name(outer):
+        return outer
+    if outer.lower().startswith("credential") and signs.is_secret_name(outer) and not signs.is_secret_name(key):
+        return outer
     if key not in _PARTS:
         return key
-    names = (outer, outer.removesuffix("s"), holder.get("name") if key == "value" else "")
+    beside = (holder.get("name"), holder.get("key")) if key == "value" else ()
+    names = (outer, outer.removesuffix("s"), *beside)
     return next((name for name in names if isinstance(name, str) and signs.is_secret_name(name)), key)
+
+
+def _name_in_list(outer: str, items: list[Any], index: int) -> str:
+    """What names a value in `["Authorization", …]`. In `["password", "email"]` both are names."""
+    before, item = items[index - 1], items[index]
+    if index == 0 or not (isinstance(before, str) and isinstance(item, str)) or len(before) > 40 or " " in before:
+        return outer
+    if not signs.is_secret_name(before) or signs.is_wording(item):
+        return outer
+    return before if len(items) == 2 or signs.looks_random(item) else outer
+
+
+def _place(sent: bool) -> signs.Place:
+    return "request" if sent else "reply"
 
 
 def _starts_of(password: str) -> list[str]:
@@ -85,6 +103,8 @@ class Redactor:
         self._known = KnownSecrets()
         self._passwords: dict[str, bool] = {}
         """Each with whether a log has shown it as it was typed."""
+        self._fields: dict[tuple[str, str], None] = {}
+        """The name and the value of each secret field that was filled."""
 
     def declare(self, value: str) -> None:
         """Note a value that the caller marked as secret. It is masked even in the page's own content."""
@@ -112,17 +132,39 @@ class Redactor:
             if len(self._passwords) > _MAX_PASSWORDS:
                 del self._passwords[next(iter(self._passwords))]
 
+    def learn_field(self, name: str, value: str) -> None:
+        """Note what a secret field holds. A card's `737` is too short to mask anywhere but under that field's name."""
+        if 0 < len(value) < 200:
+            self._fields[name, value] = None
+            if len(self._fields) > _MAX_FIELDS:
+                del self._fields[next(iter(self._fields))]
+
+    def was_entered(self, name: str, value: str) -> bool:
+        """Whether a secret field of that name was filled with that value."""
+        return (name, value) in self._fields
+
+    def _judge(self, name: str, value: str, place: signs.Place) -> bool:
+        """Whether a named value is a secret. One that is certain is learned too."""
+        if name and self.was_entered(name, value):
+            return True
+        if not signs.is_secret(name, value, place):
+            return False
+        if signs.is_worth_learning(name, value, place):
+            self.learn(value.removeprefix("Bearer ").removeprefix("Basic "))
+        return True
+
     def learn_header(self, name: str, value: str) -> None:
         name = name.lower()
         if name in ("cookie", "set-cookie"):
             pairs = value.split(";") if name == "cookie" else [line.partition(";")[0] for line in value.split("\n")]
             for key, _, content in (pair.strip().partition("=") for pair in pairs):
-                if signs.is_secret_name(key) or signs.looks_random(content):
+                is_named = signs.is_secret_name(key) and signs.is_secret(key, content, "address")
+                if is_named or signs.looks_random(content):
                     self.learn(content)
         elif name == "sec-websocket-protocol":
             for secret in _subprotocol_secrets(value):
                 self.learn(secret)
-        elif signs.is_secret_name(name) and name not in ("www-authenticate", "proxy-authenticate"):
+        elif signs.is_secret_header(name, value) and name not in ("www-authenticate", "proxy-authenticate"):
             self.learn(value.rpartition(" ")[2])
 
     def scrub(self, value: T, is_log: bool = False) -> T:
@@ -198,7 +240,7 @@ class Redactor:
         if "@" in text:
             text = _USERINFO.sub(f"://{MASK}@", text)
         if "=" in text:
-            text = _PARAMETER.sub(partial(self._parameter, depth), f"&{text}")[1:]
+            text = self._parameters(text, "address", depth)
         if any(map(text.__contains__, signs.SHAPE_MARKS)):
             text = signs.SHAPES.sub(MASK, text)
         return self.known(text)
@@ -210,11 +252,13 @@ class Redactor:
         login = re.match(r"[^/:@]*:(?!\d*/).*@", line[start:], re.S)
         return self.url(f"{line[:start]}{MASK}@{line[start + login.end() :]}" if login else line)
 
-    def _parameter(self, depth: int, match: re.Match[str]) -> str:
+    def _parameters(self, text: str, place: signs.Place, depth: int = 0) -> str:
+        return _PARAMETER.sub(partial(self._parameter, place, depth), f"&{text}")[1:]
+
+    def _parameter(self, place: signs.Place, depth: int, match: re.Match[str]) -> str:
         name, value = match.groups()
         decoded = unquote_plus(value)
-        if decoded in self._passwords or signs.is_secret(unquote_plus(name), decoded, sent=True):
-            self.learn(decoded)
+        if decoded in self._passwords or self._judge(unquote_plus(name), decoded, place):
             return f"{match[0][0]}{name}={MASK}"
         # A URL inside a URL, as in `?next=`.
         if "%" in value and depth < _MAX_NESTED_URLS and (inner := self.url(decoded, depth + 1)) != decoded:
@@ -230,11 +274,26 @@ class Redactor:
 
     def text(self, text: str, sent: bool = True) -> str:
         """Free text, such as a log line, a script or an error message."""
-        text = self._mask_passwords(self.url(text))
+        text = self._mask_labelled(self._mask_passwords(self.url(text)), sent)
+        if sent and signs.NAME_MARKS.search(text.lower()):
+            return _LONE_VALUE.sub(self._lone_value, text)
+        return text
+
+    def _lone_value(self, match: re.Match[str]) -> str:
+        before = match.string[max(0, match.start() - 40) : match.start()].rpartition("\n")[2].rstrip("\"', :=>-")
+        value = match[0].rstrip(".:")
+        if not (before[-1:].isalpha() and signs.is_secret_after(" ".join(before.split()[-3:]), value)):
+            return match[0]
+        if signs.looks_random(value):
+            self.learn(value)
+        return MASK + match[0].removeprefix(value)
+
+    def _mask_labelled(self, text: str, sent: bool, is_prose: bool = False) -> str:
+        """is_prose: the text is a string within data, where `password: forgotten` may be what somebody wrote."""
         pieces, position = [], 0
         for match in _LABEL_END.finditer(text):
             end = match.start()
-            if end < position or text[max(0, end - 6) : end].rstrip("\"' \\]")[-3:].lower() not in _LABEL_ENDINGS:
+            if end < position or not (self._fields or signs.NAME_MARKS.search(text[max(0, end - 28) : end].lower())):
                 continue
             label, found = _LABEL.search(text, max(0, end - 64), end), _VALUE.match(text, match.end())
             if not (label and found):
@@ -246,7 +305,13 @@ class Redactor:
                 is_quoted and text[max(0, label.start() - 4) : label.start() - 1].rstrip().endswith("(")
             ):
                 continue
-            if signs.is_secret(label[1], value, sent):
+            # In GraphQL, `$password: String!` declares a variable and `password: $password` uses it.
+            is_variable = text[label.start() - 1 : label.start()] == "$" or value[1:].lower() == label[1].lower()
+            if not is_quoted and (is_variable or is_prose) and not signs.looks_generated(value):
+                continue
+            if self.was_entered(label[1], value) or signs.is_secret(label[1], value, _place(sent)):
+                if sent and signs.is_secret_name(label[1]) and signs.looks_random(value):
+                    self.learn(value)
                 is_json = text[end - 1 : end + 1] == '":' and not is_quoted and value.isdecimal()
                 pieces += [text[position : match.end()], f'"{MASK}"' if is_json else found[0].replace(value, MASK, 1)]
                 position = found.end()
@@ -256,7 +321,7 @@ class Redactor:
         return {name: self._header(name, value) for name, value in headers.items()}
 
     def _header(self, name: str, value: str) -> str:
-        if signs.is_secret_name(name):
+        if signs.is_secret_header(name, value):
             return MASK
         for secret in _subprotocol_secrets(value) if name.lower() == "sec-websocket-protocol" else ():
             value = value.replace(secret, MASK) if secret else value
@@ -265,27 +330,24 @@ class Redactor:
     def json(self, value: Any, name: str = "", sent: bool = True) -> Any:
         """A site's data."""
         if isinstance(value, dict):
-            whole = name if name.lower().startswith("credential") and signs.is_secret_name(name) else None
             return {
-                self._known.mask(key) if len(key) >= 16 else key: self.json(
-                    item, whole or _name_within(name, key, value), sent
-                )
+                self._known.mask(key) if len(key) >= 16 else key: self.json(item, _name_within(name, key, value), sent)
                 for key, item in value.items()
             }
         if isinstance(value, list):
-            return [self.json(item, name, sent) for item in value]
+            return [self.json(item, _name_in_list(name, value, index), sent) for index, item in enumerate(value)]
         if value is None or isinstance(value, bool):
             return value
         text = str(value)
-        if signs.is_secret(name, text, sent):
-            if " " not in (token := text.removeprefix("Bearer ")) and (sent or signs.kind_of_name(name) != "possible"):
-                self.learn(token)
+        if self._judge(name, text, _place(sent)):
             return MASK
         if not isinstance(value, str):
             return MASK if len(text) >= _MIN_LEARNED and (text in self._known or text in self._declared) else value
         if value.startswith(("{", "[")):
             return self.payload(value, sent)
-        return self._mask_passwords(self.url(value)) if sent else self.url(value)
+        if sent:  # It may be a program, such as a GraphQL query.
+            return self._mask_labelled(self._mask_passwords(self.url(value)), sent, is_prose=True)
+        return self.url(value)
 
     def body(self, content: bytes, is_code: bool) -> bytes:
         """A reply. In a script or a stylesheet `token: t` is a program and no secret, so only known values go."""
@@ -295,9 +357,9 @@ class Redactor:
 
     def _field(self, sent: bool, match: re.Match[str]) -> str:
         name = match["part"] or match["tag"]
-        if not signs.is_secret(name, match["value"], sent):
-            return match[0]
-        return match[0].removesuffix(match["value"]) + str(self.json(match["value"], name, sent))
+        if self._judge(name, match["value"], _place(sent)):
+            return match[0].removesuffix(match["value"]) + MASK
+        return match[0]
 
     def payload(self, text: str, sent: bool = True) -> str:
         """A body or a message, which may be JSON, or JSON Lines. One without secrets comes back unchanged."""
@@ -309,6 +371,8 @@ class Redactor:
                 continue
             changes = zip(parts, parsed, clean, strict=True)
             return "\n".join(part if new == old else _compact(new) for part, old, new in changes)
+        if sent and _FORM.match(text):
+            text = self._parameters(text, "request")
         return self.text(_FIELD.sub(partial(self._field, sent), text), sent)
 
 

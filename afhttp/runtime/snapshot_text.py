@@ -9,7 +9,7 @@ from afhttp.content.outline import Outline, PageNode
 from afhttp.protocol.commands import Snapshot
 from afhttp.protocol.known_secrets import MASK
 from afhttp.protocol.redaction import Redactor
-from afhttp.protocol.secret_signs import is_secret_name
+from afhttp.protocol.secret_signs import is_secret_field
 from afhttp.runtime.observation import Element, address_of
 
 SHOWN_OPTIONS = 15
@@ -26,6 +26,14 @@ def _clue(node: PageNode) -> str | None:
     link = urlsplit(address_of(node, "href") or "").path
     clues = {"icon": node.icon, "name": node.attributes.get("name"), "id": node.attributes.get("id"), "to": link}
     return next((f"[{kind}={_quoted(clue[:60])}]" for kind, clue in clues.items() if clue), None)
+
+
+def _holds_secret(element: Element, value: str, redactor: Redactor) -> bool:
+    attributes = element.node.attributes
+    if redactor.was_entered(attributes.get("name") or attributes.get("id", ""), value):
+        return True
+    labels = [element.label] if element.role == "textbox" else []
+    return is_secret_field(attributes, labels, value)
 
 
 def _line(element: Element, options: Snapshot, redactor: Redactor) -> str:
@@ -53,7 +61,7 @@ def _line(element: Element, options: Snapshot, redactor: Redactor) -> str:
     if not element.holds_value and element.role in ("combobox", "slider", "spinbutton"):
         shown = properties.get("valuetext") or properties.get("value")
         value = node.text if shown in (None, "") else str(shown)
-    secret = node.attributes.get("type") == "password" or is_secret_name(node.attributes.get("name", ""))
+    secret = _holds_secret(element, value, redactor)
     return " ".join(words) + (f": {MASK if secret else _quoted(value)}" if value.strip() else "")
 
 

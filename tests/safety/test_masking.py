@@ -156,3 +156,19 @@ def test_an_export_has_no_card_number_and_no_key(session, show, tmp_path):
     text = (tmp_path / "task.yaml").read_text()
     assert "4111" not in text and "MARK" not in text and "1234567890123456" in text and "tea" in text
     assert result.inputs == ["card"] and "content_partial" in codes(result)
+
+
+def test_what_is_typed_into_a_secret_field_is_masked_as_that_fields_value(session, server, tmp_path):
+    server.add("/in", PAGE)
+    fields = """<input name=sec autocomplete=cc-csc><input name=k aria-label="API key"><input name=model>
+        <label>Email to reset your password <input name=to></label>"""
+    session.open(server.add("/", f"<h1>Boeing 737</h1><form action=/in method=post>{fields}<button>Go</button></form>"))
+    for name, text in {"sec": "737", "k": TOKEN, "model": "737", "to": "ann"}.items():
+        session.fill(f"[name={name}]", text)
+    snapshot = session.snapshot().snapshot
+    assert (snapshot.count(": ***"), snapshot.count("737"), '"ann"' in snapshot) == (2, 2, True)
+    session.click("button")
+    har = Path(session.network_har(tmp_path / "a.har").har_file).read_text()
+    assert "sec=***&k=***&model=737&to=ann" in har
+    assert session.export(tmp_path / "task.yaml").inputs == ["password", "password2"]
+    assert "MARK" not in repr(written(tmp_path))

@@ -174,7 +174,7 @@ def test_socket_frames_and_server_events_are_kept_on_request(client, server):
 
 FORM = """<title>Form</title><h1>Sign in</h1><form action=/in id=f><label>Name <input name=user value=ann autofocus></label>
 <input type=password aria-label=Password value=hunter22><select name=s aria-label=Size><option>S<option>L</select>
-<label><input type=checkbox checked> Stay</label></form><button form=f disabled>Go</button><a href='/x?token=abc'>Help</a>
+<label><input type=checkbox checked> Stay</label></form><button form=f disabled>Go</button><a href='/x?token=a1b2c3'>Help</a>
 <div style='cursor:pointer'><b>Card</b></div><button hidden>Unseen</button><div id=host></div>
 <iframe src='{}/inner' style='position:absolute;left:300px;top:400px;border:0'></iframe>
 <script>host.attachShadow({{mode: 'closed'}}).innerHTML = '<p><button>Deep</button></p>'</script>"""

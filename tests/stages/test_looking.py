@@ -12,7 +12,7 @@ from tests.site.server import Visit
 
 def test_the_snapshot_and_its_options(session, server, show):
     show(
-        """<nav><a href=/x?token=abc>Home</a></nav><h1>Title</h1><p>Some <b>bold</b> words</p><p hidden>Unseen</p>
+        """<nav><a href=/x?token=a1b2c3>Home</a></nav><h1>Title</h1><p>Some <b>bold</b> words</p><p hidden>Unseen</p>
         <form id=f><label>Name <input value=Ann></label><input type=password aria-label=Key value=hunter22></form>
         <table><tr><td>a<td>b</table>"""
     )
@@ -173,7 +173,7 @@ def test_pictures_and_print(session, show, tmp_path):
 
 
 def test_logs_are_redacted_and_bounded(session, server, show, tmp_path):
-    server.add("/api", {"items": [1], "token": "planted-value-1"})
+    server.add("/api", {"items": [1], "token": "pl4nt3dValue1"})
     show(
         "<input type=password oninput=\"console.log('typed', value); fetch('/api', {method: 'POST', body: value})\"><script>null.x</script>"
     )
