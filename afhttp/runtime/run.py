@@ -133,6 +133,15 @@ class Run:
     def page_version(self) -> int:
         return self.page.tab.frames.version if self.page else 0
 
+    def post_statuses(self) -> list[int | None]:
+        """The status of each hop of the opening request that was no GET or HEAD. None: it got no answer."""
+        request, shown = self.outbound.request, self.page.tab.main_request if self.page else None
+        if self.exchanges or shown is None or request.method in ("GET", "HEAD"):
+            return [hop.status for hop in self.exchanges if hop.method not in ("GET", "HEAD")]
+        # The browser logs the request as the GET that it was before interception.
+        is_opening = shown.redirect_from is None and shown.url == request.url.partition("#")[0]
+        return [shown.status] if is_opening else []
+
     def warn(self, code: str, detail: str, artifact: str = "content", request_id: str | None = None) -> None:
         """A warning belongs to its stage, and goes with it if the page has to be read again."""
         warning = FetchWarning(artifact=artifact, code=code, detail=detail, request_id=request_id)

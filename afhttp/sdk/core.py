@@ -230,6 +230,7 @@ class Core:
         await execution.run()
         await run.learn_secrets()
         await write_answers(run, job, execution)
+        for_a_batch = {"post_statuses": run.post_statuses()} if company.request_id else {}
         if identity.on_disk and run.page:
             await identity.sync()
         try:
@@ -237,10 +238,11 @@ class Core:
         except AfhttpError as error:
             if error.files:
                 keep_record(run, _scrubbed(error, run.redactor))
+            error.details |= for_a_batch
             raise
         if run.trace.render_used or not company.has_manifest:
             keep_record(run, result)
-        return result
+        return result.model_copy(update=for_a_batch) if for_a_batch else result
 
     async def _unused_login(self, url: str) -> list[FetchWarning]:
         default, cookies = self.sessions.get("default"), []

@@ -362,3 +362,16 @@ def test_a_pipeline_that_only_waits_is_retried(client, server, tmp_path):
     (tmp_path / "p.yaml").write_text("stages: {pause: {use: wait, with: {target: h1}}}\nwant: [content]")
     url = server.add("/", lambda visit: visit.send(PAGE, next(statuses)))
     assert [item.ok for item in client.fetch_many([url], pipeline=tmp_path / "p.yaml", backoff_ms=1)] == [True]
+
+
+@pytest.mark.parametrize(
+    ("body", "pages"),
+    [
+        ("<h1>Shop</h1><a href='#/item'>All</a><a href='#/item?id=1'>1</a><a href='#/item?id=2'>2</a>", 4),
+        ("<h1>Shop</h1><h2><a href='#/?id=assam'>Assam</a></h2><h2><a href='#/?id=mint'>Mint</a></h2>", 3),
+        ("<h1><a href='#/?id=guide'>Guide</a></h1><h2><a href='#/?id=_1-set-up'>1. Set up</a></h2>", 1),
+    ],
+)
+def test_an_id_in_a_route_is_a_page_unless_it_names_a_heading(client, server, tmp_path, body, pages):
+    start = server.add("/", f"{body}<p>{'Plain words about tea. ' * 20}")
+    assert len(list(client.crawl(start, out=tmp_path))) == pages

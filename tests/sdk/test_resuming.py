@@ -164,3 +164,47 @@ def test_a_post_of_unknown_fate_is_reported_and_never_repeated(cli, server, tmp_
         assert (result["succeeded"], result["by_cause"]) == (4, {"outcome_unknown": 2, "target_unreachable": 1})
     assert sorted(hit.path for hit in server.hits) == [f"/{n}" for n in range(6)]
     assert sorted(entry["index"] for entry in manifest(tmp_path / "out")) == [*range(7)]
+
+
+def causes_on_resuming(client, urls, folder, **options):
+    list(client.fetch_many(urls, out=folder, **options))
+    return [item.cause for item in sorted(client.fetch_many(urls, out=folder, resume=True, **options), key=_index)]
+
+
+def _index(item):
+    return item.index
+
+
+@pytest.mark.parametrize("later", ["{use: wait, with: {text: Thanks}}", "{use: click, with: {target: '#absent'}}"])
+def test_an_action_that_ran_is_not_repeated_and_one_that_found_no_target_is(client, server, tmp_path, later):
+    server.add("/buy", "{}")
+    shop = server.add("/shop", PAGE + "<button onclick=\"fetch('/buy', {method: 'POST'})\">Buy</button>")
+    (tmp_path / "p.yaml").write_text(f"stages: {{buy: {{use: click, with: {{target: text=Buy}}}}, later: {later}}}")
+    urls, options = [shop, server.add("/closed", PAGE)], {"pipeline": tmp_path / "p.yaml", "timeout_ms": 4000}
+    assert causes_on_resuming(client, urls, tmp_path / "out", **options) == ["outcome_unknown", "selector_unmatched"]
+    assert len(server.hits_on("/buy")) == 1
+
+
+@pytest.mark.parametrize("render", ["none", "always"])
+def test_a_post_is_repeated_only_if_it_was_itself_refused(client, server, tmp_path, render):
+    urls = [
+        server.add("/order", lambda visit: visit.redirect("/gone", 303)),
+        server.add("/self", lambda visit: visit.redirect("/self", 303) if visit.body else visit.send(PAGE, 404)),
+        server.add("/broken", PAGE, status=500),
+        server.add("/busy", PAGE, status=429),
+    ]
+    causes = causes_on_resuming(client, urls, tmp_path, data="a=1", render=render)
+    assert causes == ["outcome_unknown"] * 3 + ["http_status_429"]
+    assert sorted(hit.path for hit in server.hits if hit.body) == ["/broken", "/busy", "/busy", "/order", "/self"]
+
+
+def test_a_cookie_that_is_a_setting_is_part_of_the_job_and_spelling_is_not(client, server, tmp_path):
+    url = server.add("/", PAGE)
+
+    def run(note, cookies, header):
+        return client.fetch_many([{"url": url, "note": note}], out=tmp_path, resume=True, cookie=cookies, header=header)
+
+    list(run("new", ["cur=EUR", "shop_session=1", "x=Zx81kLmQp0Zx81kLmQp1"], "Accept-Language: de"))
+    assert list(run("seen", ["cur=EUR", "shop_session=2", "x=Qp0Zx81kLmQp1Zx81kLm"], "accept-language: de")) == []
+    assert "--cookie" in refusal("job_changed", list, run("new", ["cur=USD"], "Accept-Language: de")).message
+    refusal("job_changed", list, run("new", [], ["Accept-Language: de", "Cookie: cur=USD"]))

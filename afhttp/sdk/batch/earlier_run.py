@@ -4,6 +4,7 @@ import os
 import shutil
 from collections import Counter, defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from afhttp.protocol.batches import BatchItem
@@ -16,19 +17,10 @@ from afhttp.sdk.batch.url_lists import Item
 MAX_ADDED_URLS = 100_000
 """How far past its old length a list is read in search of the URLs that are done."""
 
-_CUT_OFF = {"navigation_timeout", "target_unreachable", "invalid_response", "response_too_large", "tab_crashed"}
-_CUT_OFF |= {
-    "cdp_unavailable",
-    "daemon_unavailable",
-    "io_error",
-    "http_status_502",
-    "http_status_504",
-    "outcome_unknown",
-}
-
 
 def _may_have_taken_effect(entry: Entry) -> bool:
-    return entry["cause"] in _CUT_OFF and entry.get("error", {}).get("request_sent") is not False
+    """A line that does not say is of format version 1, or is `outcome_unknown` already."""
+    return bool(entry.get("may_have_acted", entry["cause"] != "invalid_argument"))
 
 
 def _rehome(entry: Entry, folder: Path) -> bool:
@@ -84,8 +76,15 @@ class EarlierRun:
             self.done.clear()
             self.indexes.clear()
 
+    def _key(self, item: Item) -> str:
+        if item.unused:  # In format version 1, the columns that no pipeline uses were part of the key.
+            old = key_of(self._folder, replace(item, inputs={**item.inputs, **item.unused}))
+            if self.done[old] > len(self._places.get(old, ())) or self._in_doubt[old]:
+                return old
+        return key_of(self._folder, item)
+
     def _is_done(self, item: Item, index: int) -> bool:
-        key = key_of(self._folder, item)
+        key = self._key(item)
         if self.done[key] <= len(self._places.get(key, ())):
             return False
         self._places[key].append((index, item.line))
@@ -93,10 +92,10 @@ class EarlierRun:
 
     def is_in_doubt(self, item: Item, index: int, shown_url: str) -> bool:
         """Whether it may have taken effect. It then joins `unknown`."""
-        if not self._in_doubt[key := key_of(self._folder, item)]:
+        if not self._in_doubt[key := self._key(item)]:
             return False
         self._in_doubt[key] -= 1
-        error = AfhttpError("outcome_unknown", "the earlier run sent it, and never learnt what came of it")
+        error = AfhttpError("outcome_unknown", "the earlier run posted or acted, and that may have taken effect")
         self.unknown.append((key, BatchItem(index, shown_url, item.line, error=error)))
         self.indexes.add(index)
         return True

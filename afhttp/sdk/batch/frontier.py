@@ -26,7 +26,7 @@ def _identity(url: str) -> str:
     """What the spellings of one page's address have in common."""
     address, _, route = url.partition("#")
     path, _, query = _NOISE.sub("", address).partition("?")
-    return f"{path}?{query.rstrip('&')}#{route.partition('?id=')[0].strip('/!')}"
+    return f"{path}?{query.rstrip('&')}#{route.strip('/!')}"
 
 
 class Frontier:

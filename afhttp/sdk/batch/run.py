@@ -20,15 +20,17 @@ from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.pipeline import Pipeline
 from afhttp.protocol.redaction import Redactor
-from afhttp.protocol.results import FetchResult, Trace
+from afhttp.protocol.results import FetchResult
 from afhttp.protocol.traffic import MAX_REDIRECTS
 from afhttp.runtime.folder import default_root, new_request_id
 from afhttp.runtime.retrying import PASSING_STATUSES
 from afhttp.runtime.workers import INLINE_BYTES_IN_A_CROWD
 from afhttp.sdk import pipelines
 from afhttp.sdk.batch import sitemaps
+from afhttp.sdk.batch.anchors import without_anchors
 from afhttp.sdk.batch.crawling import Crawl, Site
 from afhttp.sdk.batch.earlier_run import EarlierRun
+from afhttp.sdk.batch.effects import may_have_acted
 from afhttp.sdk.batch.fetchers import Fetcher, LocalFetcher, Sharing
 from afhttp.sdk.batch.folder import RunFolder
 from afhttp.sdk.batch.job import job_of
@@ -44,7 +46,6 @@ LOOKAHEAD = 500
 """How far past a slow site the run reads, to find work for another."""
 MAX_RETRY_AFTER_S = 120
 _PASSING_ERRORS = ("dns_resolution_failed", "target_unreachable", "tab_crashed", "cdp_unavailable", "host_unreachable")
-_BEFORE_ANY_ACTION = ("http_request", "navigate", "wait_readiness")
 _CREDENTIALS = {"headers": (), "secret_headers": (), "cookies": ()}
 
 
@@ -80,6 +81,7 @@ class Batch:
         self._inputs: dict[str, str] = {}
         self._unused_columns: dict[str, None] = {}
         self._extracts: list[str] = []
+        self._actions: set[str] = set()
         self._opens_by_reading = self._repeatable = _only_reads(options)
 
     def __aiter__(self) -> AsyncGenerator[BatchItem, None]:
@@ -93,6 +95,8 @@ class Batch:
         self._inputs = {column_name(name): name for name in binding.source.pipeline.inputs}
         self._extracts = [name for name, it in binding.stage_options.items() if isinstance(it, Extract)]
         job = plan(self._template, binding, self._core.catalogue)
+        stages = {name: node.stage for name, node in job.plan.steps.items()}
+        self._actions = {name for name, stage in stages.items() if stage.changes_page and not stage.harmless}
         self._opens_by_reading &= _only_reads(job.options)
         self._repeatable = self._opens_by_reading and not job.acts
         return binding.source.pipeline
@@ -136,12 +140,19 @@ class Batch:
             self._crawl = stack.enter_context(contextlib.closing(Crawl(start, options, folder, site, has_login)))
         return folder
 
+    def _with_used_columns(self, item: Item) -> Item:
+        used = {name: value for name, value in item.inputs.items() if name in self._inputs}
+        unused = {name: value for name, value in item.inputs.items() if name not in used}
+        if self._inputs and len(self._unused_columns) < 50:
+            self._unused_columns |= dict.fromkeys(unused)
+        return replace(item, inputs=used, unused=unused)
+
     async def _left_to_do(self, earlier: EarlierRun) -> AsyncIterator[tuple[int, Item]]:
         if self._crawl:
             self._crawl.take_up(earlier, _shown)
             return _numbered(self._crawl.items(), earlier.indexes)
         assert not isinstance(self._source, str)
-        rest = _numbered(self._source, set())
+        rest = _numbered((self._with_used_columns(item) async for item in self._source), set())
         read = await earlier.match(rest, _shown)
 
         async def all_of_them() -> AsyncIterator[tuple[int, Item]]:
@@ -200,8 +211,11 @@ class Batch:
             outcome.result = await self._within_robots(self._options_for(urls.normalise(item.url), item), item, outcome)
             extra = outcome.result.model_extra or {}
             links, landing = extra.pop("links", []), extra.pop("landing_url", None)
+            statuses = extra.pop("post_statuses", [])
+            links = without_anchors(links, landing, outcome.result.content_file) if landing else links
         except Exception as raised:
             outcome.error = self._explained(AfhttpError.from_exception(raised), item)
+            statuses = outcome.error.details.pop("post_statuses", [])
             outcome.url = str(outcome.error.details.pop("request_url", outcome.url))[:2000]
             if self._crawl and self._crawl.is_ruled_out(item, outcome.error):
                 self._crawl.finished(item, None, [], counts=False)
@@ -209,7 +223,11 @@ class Batch:
                 return
         if self._crawl:
             self._crawl.finished(item, landing if outcome.ok else None, links if outcome.ok else [])
-        self._manifest.add(item, outcome.payload)
+        entry = outcome.payload
+        if not (outcome.ok or self._repeatable):
+            posts = not self._opens_by_reading
+            entry = entry | {"may_have_acted": may_have_acted(outcome, self._actions, posts, statuses)}
+        self._manifest.add(item, entry)
         finished.put_nowait(outcome)
         allowed = self._options.max_failures
         if allowed is not None and self._manifest.causes.total() > allowed:
@@ -219,17 +237,12 @@ class Batch:
         error.message = Redactor().text(error.message)
         if item.line and error.code == "invalid_argument":
             error.message = f"line {item.line}: {error.message}"
-        if self._opens_by_reading and not self._repeatable and isinstance(error.trace, Trace):
-            if error.trace.current_stage in _BEFORE_ANY_ACTION:
-                error.details["request_sent"] = False
         return error
 
     def _options_for(self, url: str, item: Item) -> FetchOptions:
         changes: dict[str, Any] = {"url": url, "out": self._folder}
-        if columns := {self._inputs[name]: value for name, value in item.inputs.items() if name in self._inputs}:
+        if columns := {self._inputs[name]: value for name, value in item.inputs.items()}:
             changes["inputs"] = tuple((dict(self._template.inputs) | columns).items())
-        if self._inputs and len(self._unused_columns) < 50:
-            self._unused_columns |= {name: None for name in item.inputs if name not in self._inputs}
         if self._crawl:  # The caller named one origin, and the credentials are for that one.
             start = self._crawl.start
             if urls.origin_of(url) == urls.origin_of(start):

@@ -6,19 +6,28 @@ import io
 import itertools
 import json
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import Any
+
+from afhttp.sdk.batch import list_layout as layout
+from afhttp.sdk.batch.list_layout import PADDING, Table
 
 MAX_LINE_CHARS = 100_000
 MAX_ARRAY_CHARS = 256 << 20
 _TITLE_LINES = 20
-_DELIMITERS = ",;\t|"
+_SAMPLE_ROWS = 20
+_MAX_LINES_WITH_NO_URL = 2000
 _URL = re.compile(r"(?:https?://|www\.)\S+", re.I)
-_BARE_URL = re.compile(r"(?:[a-z\d-]{1,63}\.){1,10}[a-z]{2,24}(?:[:/]\S*)?|(?:localhost|127\.0\.0\.1)[:/]\S*", re.I)
-_LAST_CELL = re.compile(r"[,;|]([^\W_][\w-]*)$")
+_FILE = re.compile(r"\.[A-Za-z][A-Za-z\d]{1,4}$")
+_DATE = re.compile(r"\d{1,4}/\d{1,2}/\d{1,4}")
+_COORDINATES = re.compile(r"@-?\d.*|-?\d++\.\d++,-?\d++\.\d++|[\d.-]++(?:[,;|][\d.-]++){2,}")
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
-_PADDING = f' \r\n\ufeff\xa0"{_DELIMITERS}'
+_STATUSES = {str(status.value) for status in HTTPStatus}
+
+Line = tuple[int, str]
 
 
 @dataclass
@@ -28,6 +37,8 @@ class Item:
     line: int | None = None
     problem: str | None = None
     depth: int = 0
+    unused: Mapping[str, str] = field(default_factory=dict)
+    """The columns that set none of the pipeline's inputs, once a run has taken them out of `inputs`."""
 
 
 def column_name(written: str) -> str:
@@ -42,6 +53,8 @@ def item_of(entry: object, line: int | None = None) -> Item:
         {column_name(str(key)): value for key, value in entry.items()} if isinstance(entry, Mapping) else {}
     )
     holders = ["url"] if "url" in fields else [key for key, it in fields.items() if _URL.fullmatch(str(it).strip())]
+    if not holders:  # A URL may have a space in it, but so has a remark that begins with one.
+        holders = [key for key, it in fields.items() if _URL.match(str(it).strip())]
     if holders[1:]:
         return Item("", line=line, problem=f"{' and '.join(holders[:2])} both hold a URL; call the one to fetch url")
     if not holders or not isinstance(url := fields.pop(holders[0]), str) or not url.strip():
@@ -93,37 +106,7 @@ def _bounded_lines(first: str, text: io.TextIOWrapper) -> Iterator[str]:
 
 
 def _is_blank(line: str) -> bool:
-    return not line.strip(_PADDING) or line.lstrip(_PADDING).startswith(("#", "```"))
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    if len(line) > 10_000 or "\0" in line or line.lstrip().startswith("{"):
-        return []
-    cells = next(csv.reader([line.strip("\r\n").replace("\r", " ")], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip(" \t\ufeff\xa0") for cell in cells]
-
-
-def _header(line: str) -> tuple[str, list[str]] | None:
-    for delimiter in _DELIMITERS:
-        if "url" in (names := [name.strip(_PADDING).lower() for name in _cells(line, delimiter)]):
-            return delimiter, names
-    return None
-
-
-def _url_columns(cells: list[str]) -> list[int]:
-    for pattern in (_URL, _BARE_URL):
-        if found := [number for number, cell in enumerate(cells) if pattern.fullmatch(cell)]:
-            return found
-    return []
-
-
-def _is_row(line: str, cells: list[str]) -> bool:
-    """Whether a line's separators cannot all be part of one URL."""
-    columns, bare = _url_columns(cells), _uncommented(line)
-    is_nested = "?" in cells[0] and "=" in cells[0]  # As in `?pages=http://a,http://b`.
-    return any(cells[1:]) and (
-        bool(re.search(r'[\s"]', bare)) or columns[0] > 0 or (bool(columns[1:]) and not is_nested)
-    )
+    return not line.strip(PADDING) or line.lstrip(PADDING).startswith(("#", "// ", "```"))
 
 
 def _is_title(line: str) -> bool:
@@ -131,56 +114,65 @@ def _is_title(line: str) -> bool:
     return not re.search("[@/]", line) and bool(re.search(r"[A-Z]|\w \w", line))
 
 
-def _may_be_a_row(url: str) -> bool:
-    """`/tea,Assam` and `/tea,200` may be rows. `?fields=a,b`, `/@51.5,0.1,9z` and `/a,7,b.html` are URLs."""
-    if not (last := _LAST_CELL.search(url[-200:])):
-        return False
-    is_title = last[1][0].isalpha() and not last[1][0].islower() and not last[1].isupper()
-    return is_title or not re.search(r"[?#@]|\d[,;|]\d+[,;|]", url)
-
-
-def _guess_table(first: str, above: str) -> tuple[str, list[str], bool] | None:
-    """For a list that has no `url` header: its separator, its columns, and whether the line above is their header.
-
-    first: the first line that has a URL in it.
-    """
-    for delimiter in "\t;,|":
-        cells, names = _cells(_uncommented(first, strip=False), delimiter), _cells(above, delimiter)
-        has_header = len(names) == len(cells) and any(names[1:])
-        if len(cells) > 1 and (columns := _url_columns(cells)) and (has_header or _is_row(first, cells)):
-            names = [name.lower() for name in names] if has_header else [f"column {n + 1}" for n in range(len(cells))]
-            if not columns[1:]:
-                names[columns[0]] = "url"
-            return delimiter, names, has_header
-    return None
-
-
 def parse_lines(lines: Iterable[str]) -> Iterator[Item]:
-    numbered, above = enumerate(lines, 1), list[tuple[int, str]]()
+    numbered, above = enumerate(lines, 1), list[Line]()
     for number, line in numbered:
-        if _is_blank(line):
-            continue
-        if header := _header(line):
-            # With one column there is no separator, and a comma belongs to its URL.
-            yield from _table(numbered, number, *header) if len(header[1]) > 1 else _plain(numbered, is_named=True)
-            return
-        if "://" not in line and not any(_url_columns(_cells(line, it)) for it in _DELIMITERS):
+        if _is_blank(line) and not _numbers_its_rows(line):
             above.append((number, line))
-            if len(above) > _TITLE_LINES:
-                break
             continue
-        rest = itertools.chain([(number, line)], numbered)
-        if table := _guess_table(line, above[-1][1] if above else ""):
-            yield from _table(rest, number - 1, *table)
-        else:
-            yield from _plain(itertools.chain((it for it in above if not _is_title(it[1])), rest))
-        return
-    yield from _plain(itertools.chain(above, numbered))
+        if line.lstrip().startswith("{") or len(above) > _MAX_LINES_WITH_NO_URL:
+            yield from _plain(itertools.chain(_untitled(above), [(number, line)], numbered))
+            return
+        if header := layout.named_table(line):
+            # With one column there is no separator, and a comma belongs to its URL.
+            yield from (
+                _table(numbered, Table(*header, 0, is_guessed=False))
+                if header[1][1:]
+                else _plain(numbered, is_named=True)
+            )
+            return
+        if layout.has_url(line) or layout.has_host(line):
+            yield from _unnamed(above, (number, line), numbered)
+            return
+        above.append((number, line))
+    yield from _plain(above)
 
 
-def _uncommented(line: str, strip: bool = True) -> str:
-    text = re.split(r"\s#", line, maxsplit=1)[0]
-    return text.strip(_PADDING) if strip else text
+def _numbers_its_rows(line: str) -> bool:
+    """Whether it is a header such as `#,name,url`, and no comment."""
+    return bool(re.match(r"#[,;|\t]\S", line))
+
+
+def _untitled(above: list[Line], delimiter: str | None = None) -> list[Line]:
+    """The lines above the first URL that count as entries: a title has no second cell, unless it is prose."""
+    filled = [it for it in above if not _is_blank(it[1])]
+    if len(filled) > _TITLE_LINES:
+        return filled
+    kept = []
+    for number, line in filled:
+        has_cells = delimiter is not None and delimiter in line and f"{delimiter} " not in line
+        if has_cells or not _is_title(line):
+            kept.append((number, line))
+    return kept
+
+
+def _unnamed(above: list[Line], first: Line, rest: Iterator[Line]) -> Iterator[Item]:
+    """A list that has no `url` header. first: its first line with a URL or a host in it."""
+    sample = [first]
+    if not layout.has_url(first[1]) and re.search(r"[,;|\t]", first[1]):  # The host may be a file's name.
+        sample += itertools.islice(rest, _SAMPLE_ROWS)
+    filled = [it for it in above if not _is_blank(it[1]) or _numbers_its_rows(it[1])]
+    table = layout.guess_table(
+        [line for _, line in filled], [line for _, line in sample if not _is_blank(line)] or [""]
+    )
+    if table and table.header is not None:
+        yield from _table(itertools.chain(above[filled[table.header][0] :], sample, rest), table)
+    elif table:
+        yield from _table(itertools.chain(_untitled(above, table.delimiter), sample, rest), table)
+    elif header := next((number for number, line in filled if layout.is_url_name(line.strip(PADDING))), None):
+        yield from _plain(itertools.chain(above[header:], sample, rest), is_named=True)
+    else:
+        yield from _plain(itertools.chain(_untitled(above), sample, rest))
 
 
 def _checked(item: Item, text: str) -> Item:
@@ -189,42 +181,110 @@ def _checked(item: Item, text: str) -> Item:
     return item
 
 
-def _plain(numbered: Iterable[tuple[int, str]], is_named: bool = False) -> Iterator[Item]:
+def _ends_in_words(url: str) -> bool:
+    """`/tea Green tea` does. `/my file.pdf`, `/my files/7` and `?q=green tea` are URLs."""
+    start, last = url.partition(" ")[0], url.rpartition(" ")[2]
+    if re.search(r"[,;|]", start):
+        return True
+    is_search = "?" in start and "=" in start and start.rpartition("=")[2].isalpha()
+    return not (is_search or _FILE.search(last) or re.search(r"[/=]", last))
+
+
+def _may_be_a_row(url: str) -> bool:
+    """`/tea,Assam` and `/tea,12.50` may be rows. `?q=Paris,France`, `/@51.5,0.1,9z` and `/a,7,b.html` are URLs."""
+    if " " in url:
+        return layout.starts_as_url(url) and _ends_in_words(url)
+    start, *cells = re.split("[,;|]", url)
+    if not cells or "?" in start or "#" in start:
+        return False
+    last = cells[-1]
+    if _DATE.fullmatch(last) or ("@" in last[1:] and "/" not in last):
+        return True
+    goes_on = last.startswith(("_", "+", "%")) or re.search("[/=]", "".join(cells)) or _FILE.search(last)
+    return not (goes_on or _COORDINATES.fullmatch(url.rpartition("/")[2]))
+
+
+def _url_in(line: str) -> str:
+    return layout.uncommented(line).strip(PADDING)
+
+
+def _with_status_column(lines: Iterator[Line]) -> tuple[Iterator[Line], bool]:
+    """The same lines, and whether each of the first ends in an HTTP status. `?id=1,200` alone is a URL."""
+    head, ends = list[Line](), list[str]()
+    for number, line in lines:
+        head.append((number, line))
+        ends.append(re.split("[,;|]", _url_in(line))[-1])
+        if ends[-1] not in _STATUSES or len(head) == _SAMPLE_ROWS:
+            break
+    is_telling = any(not end.endswith("00") for end in ends) or any(_may_be_a_row(_url_in(it)) for _, it in head)
+    return itertools.chain(head, lines), len(head) > 1 and is_telling and _STATUSES.issuperset(ends)
+
+
+def _plain(numbered: Iterable[Line], is_named: bool = False) -> Iterator[Item]:
     """is_named: a header says that each line is one URL."""
-    for number, line in numbered:
-        if _is_blank(line):
-            continue
+    lines: Iterator[Line] = (it for it in numbered if not _is_blank(it[1]))
+    has_statuses = False
+    if not is_named:
+        lines, has_statuses = _with_status_column(lines)
+    for number, line in lines:
         if line.lstrip().startswith("{"):
             try:
                 yield _checked(item_of(json.loads(line), number), line)
             except (ValueError, RecursionError):
                 yield Item("", line=number, problem="it is not valid JSON")
             continue
-        url, problem = _uncommented(line), None
+        url, problem = _url_in(line), None
         if "\t" in url or re.search(r"[,;|]\s|[,;|\s]\"|\"[,;|]|\shttps?://", url):
             problem = "it has several values; a table needs a header with a url column"
-        elif not is_named and _may_be_a_row(url):
+        elif url.lower() in layout.PLACEHOLDERS or (re.search("[,;|]", url) and not re.search("[./:]", url)):
+            problem = "it has no url"
+        elif not is_named and (_may_be_a_row(url) or (has_statuses and re.search(r"[,;|]\d{3}$", url))):
             problem = "it may be one URL, or a URL and another value; add the header `url`, or one such as `url,title`"
         yield _checked(Item("" if problem else url, line=number, problem=problem), line)
 
 
-def _table(
-    numbered: Iterator[tuple[int, str]], header_line: int, delimiter: str, names: list[str], has_header: bool = True
-) -> Iterator[Item]:
-    lines = ("\n" if line.strip() == "```" else line for _, line in numbered)
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+def _records(numbered: Iterator[Line], table: Table) -> Iterator[tuple[int, list[str] | None]]:
+    """Each row's line number and cells, or None for a line with an open quote. That spoils no other line."""
+    again, taken, delimiter = deque[Line](), list[Line](), table.delimiter
+
+    def lines() -> Iterator[str]:
+        while line := again.popleft() if again else next(numbered, None):
+            taken.append(line)
+            yield "\n" if line[1].strip() == "```" else line[1]
+
+    def is_whole_row(line: str) -> bool:
+        cells = dict(zip(table.names, layout.split_cells(line, delimiter), strict=False))
+        return len(cells) == len(table.names) and layout.starts_as_url(cells.get("url", ""))
+
     while True:
-        number = header_line + rows.line_num + 1
+        taken.clear()
         try:
-            cells = [cell.strip() for cell in next(rows)]
-        except StopIteration:
-            return
+            cells = next(csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True), None)
         except csv.Error:
-            yield Item("", line=number, problem=f"its quotes are unbalanced, up to line {header_line + rows.line_num}")
-            continue
-        if has_header and any(cells[len(names) :]) and not _is_blank(cells[0]):
-            yield Item(
-                "", line=number, problem=f"it has more cells than the header; quote a value that holds {delimiter!r}"
-            )
+            cells = None
+        if not taken:
+            return
+        number, line = taken[0]
+        swallows_rows = len(taken) > 1 and is_whole_row(line) and is_whole_row(taken[1][1])
+        if cells is None or swallows_rows:
+            again.extendleft(reversed(taken[1:]))
+            is_open = delimiter != "\t" and line.count('"') % 2 == 1
+            cells = None if is_open else layout.split_cells(line, delimiter)
+        yield number, None if cells is None else [cell.strip() for cell in cells]
+
+
+def _table(numbered: Iterator[Line], table: Table) -> Iterator[Item]:
+    names = table.names
+    for number, cells in _records(numbered, table):
+        if cells is None:
+            yield Item("", line=number, problem="its quotes are unbalanced")
+        elif table.header is not None and any(cells[len(names) :]) and not cells[0].startswith("#"):
+            problem = f"it has more cells than the header; quote a value that holds {table.delimiter!r}"
+            yield Item("", line=number, problem=problem)
         elif any(cells) and not (cells[0].startswith("#") and (names[0] == "url" or not any(cells[1:]))):
-            yield _checked(item_of(dict(zip(names, cells, strict=False)), number), "".join(cells))
+            row = dict(zip(names, cells, strict=False))
+            url = row.get("url", "")
+            is_remark = table.is_guessed and not re.search("[.:]|^localhost", url)
+            if url and (is_remark or url.lower() in layout.PLACEHOLDERS):
+                row["url"] = ""
+            yield _checked(item_of(row, number), "".join(cells))
