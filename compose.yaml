@@ -2,7 +2,7 @@
 #   docker compose exec host cat /home/afhttp/.afhttp/host-0.0.0.0-9222.token
 services:
   host:
-    build: {context: ., dockerfile: afhttp/cli/Dockerfile}
+    build: {context: ., dockerfile: afhttp/cli/commands/Dockerfile}
     ports: ["127.0.0.1:9222:9222"]
     environment: [AFHTTP_TOKEN_SECRET]
     volumes: ["data:/data"]

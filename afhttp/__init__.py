@@ -6,7 +6,7 @@ The launcher imports this module on every command, so the public names load on f
 __version__ = "0.1.0"
 _HOMES = {
     "engine.stage": ("stage",),
-    "protocol.batches": ("BatchItem", "BatchResult"),
+    "protocol.batch_options": ("BatchItem", "BatchResult"),
     "protocol.errors": ("AfhttpError",),
     "protocol.options": ("FetchOptions",),
     "protocol.results": ("CommandResult", "FetchResult"),
@@ -18,8 +18,8 @@ _HOMES = {
 TYPE_CHECKING = False  # Importing `typing` for the real one would cost the launcher several milliseconds.
 if TYPE_CHECKING:
     from afhttp.engine.stage import stage as stage
-    from afhttp.protocol.batches import BatchItem as BatchItem
-    from afhttp.protocol.batches import BatchResult as BatchResult
+    from afhttp.protocol.batch_options import BatchItem as BatchItem
+    from afhttp.protocol.batch_options import BatchResult as BatchResult
     from afhttp.protocol.errors import AfhttpError as AfhttpError
     from afhttp.protocol.options import FetchOptions as FetchOptions
     from afhttp.protocol.results import CommandResult as CommandResult

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
-from afhttp.browser.discovery import find_browser
+from afhttp.browser.launch.discovery import find_browser
 from benchmarks.batches import batches, long_list
 from benchmarks.chart import chart
 from benchmarks.contenders import AFHTTP, PEERS, Afhttp, AgentBrowser, Library, McpServer, timed

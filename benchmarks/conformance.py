@@ -13,7 +13,7 @@ import turbohtml
 from markdown_it import MarkdownIt
 
 import afhttp
-from afhttp.content.markup import parse
+from afhttp.content.formats.html import parse
 from afhttp.profiles.cookies import CookieJar
 from afhttp.protocol.urls import canonical as canonical_url
 from benchmarks.pages import saved_files

@@ -11,9 +11,9 @@ import psutil
 
 import afhttp
 from afhttp.engine.catalogue import Catalogue, installed
-from afhttp.engine.deadline import Deadline
 from afhttp.engine.executor import Execution
-from afhttp.sdk.planning import plan
+from afhttp.planner.job import plan
+from afhttp.protocol.deadline import Deadline
 from benchmarks import pages
 from benchmarks.contenders import AFHTTP, PEERS, Library, content_of, timed
 from tests.site import cases

@@ -13,7 +13,7 @@ import pytest
 import requests
 import websocket
 
-from afhttp.browser.discovery import find_browser
+from afhttp.browser.launch.discovery import find_browser
 from tests.harness import Cli, checked, eventually
 
 TOKEN = "host-token-4f9a1c77"

@@ -16,11 +16,11 @@ UV = str(Path(sys.executable).with_name("uv"))
 SHIPPED = [
     "py.typed",
     "browser/scripts/probe.js",
-    "stages/navigate.py",
+    "stages/fetch/navigate.py",
     "pipelines/default.yaml",
-    "cli/SKILL.md",
+    "cli/commands/SKILL.md",
     "takeover/web/panel.html",
-    "cli/Dockerfile",
+    "cli/commands/Dockerfile",
 ]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from afhttp.browser.connection import Session
+from afhttp.browser.cdp.connection import CdpSession
 from afhttp.protocol.errors import AfhttpError
 
 _TIMEOUT_S = 5.0
@@ -20,7 +20,7 @@ class Accessible:
     properties: dict[str, Any] = field(default_factory=dict)
 
 
-async def describe(session: Session, backend_ids: Collection[int]) -> dict[int, Accessible]:
+async def describe(session: CdpSession, backend_ids: Collection[int]) -> dict[int, Accessible]:
     """Asking node by node is up to ten times as fast as taking the whole tree, most of which is text."""
     session.post("Accessibility.enable")
     try:
@@ -53,7 +53,7 @@ def _accessible(node: dict[str, Any]) -> Accessible:
     )
 
 
-async def describe_dom(session: Session) -> bytes | None:
+async def describe_dom(session: CdpSession) -> bytes | None:
     """The true tree, of which a snapshot has only the composed form. Chromium refuses one that is very deep."""
     with contextlib.suppress(AfhttpError, TimeoutError):
         async with asyncio.timeout(_TIMEOUT_S):

@@ -5,10 +5,10 @@ import contextlib
 import os
 from collections import deque
 
-from afhttp.browser.backends import backend_of
-from afhttp.browser.connection import Params, Session
+from afhttp.browser.cdp.connection import CdpSession, Params
 from afhttp.browser.context import Context, disguised, let_go
-from afhttp.browser.source import LaunchOptions, Source
+from afhttp.browser.launch.backends import backend_of
+from afhttp.browser.launch.source import LaunchOptions, Source
 from afhttp.browser.tab import Download, Tab
 from afhttp.protocol.errors import AfhttpError
 
@@ -20,17 +20,17 @@ _REFILL_DELAY_S = 0.25  # Opening a tab takes a core for 35 ms, which the page t
 
 def _source_of(options: LaunchOptions) -> Source:
     if options.endpoint or options.provider:
-        from afhttp.browser.attaching import Attachment, Rental
+        from afhttp.browser.launch.remote import Attachment, Rental
 
         return Rental(options) if options.provider else Attachment(options)
     if os.name == "nt":
         hint = "Start one with --remote-debugging-port and use --cdp, or use `afhttp container install`."
         raise AfhttpError("render_unavailable", "afhttp cannot launch a browser on Windows", hint)
     if not backend_of(options.family).is_chromium:
-        from afhttp.browser.bridged import BridgedProcess
+        from afhttp.browser.launch.bridged import BridgedProcess
 
         return BridgedProcess(options)
-    from afhttp.browser.launch import BrowserProcess
+    from afhttp.browser.launch.chromium import BrowserProcess
 
     return BrowserProcess(options)
 
@@ -91,7 +91,7 @@ class Browser:
                     raise
         return context
 
-    def _make_tab(self, session: Session, target_id: str) -> Tab:
+    def _make_tab(self, session: CdpSession, target_id: str) -> Tab:
         return Tab(session, target_id, self._probe, self.user_agent, self.source.backend)
 
     def _add_spare(self) -> None:
@@ -148,7 +148,7 @@ class Browser:
             await self._started
         await self.source.stop()
 
-    def _on_event(self, _: Session, method: str, params: Params) -> None:
+    def _on_event(self, _: CdpSession, method: str, params: Params) -> None:
         if method == "Target.attachedToTarget" and params["targetInfo"]["type"] == "page":
             self._page_attached(self.source.connection.session(params["sessionId"]), params)
         elif method == "Browser.downloadWillBegin":
@@ -165,7 +165,7 @@ class Browser:
             self._collecting.add(task := asyncio.create_task(self._note(tab, download, params)))
             task.add_done_callback(self._collecting.discard)
 
-    def _page_attached(self, session: Session, params: Params) -> None:
+    def _page_attached(self, session: CdpSession, params: Params) -> None:
         target = params["targetInfo"]
         known = (it for it in self._contexts if it.id in (target.get("browserContextId"), None))
         if context := next(known, None):

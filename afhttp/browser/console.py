@@ -6,7 +6,7 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-from afhttp.browser.connection import Params, Session
+from afhttp.browser.cdp.connection import CdpSession, Params
 
 MAX_EVENTS = 2000
 MAX_TEXT_CHARS = 10_000
@@ -42,14 +42,14 @@ class ConsoleLog:
         self.events = deque((event for event in self.events if only_errors and event.level != "error"), MAX_EVENTS)
         self.dropped *= only_errors
 
-    def _called(self, _: Session, params: Params) -> None:
+    def _called(self, _: CdpSession, params: Params) -> None:
         frames = params.get("stackTrace", {}).get("callFrames") or [None]
         self.add(params["type"], _format([_describe(argument) for argument in params["args"]]), frames[0])
 
-    def _thrown(self, _: Session, params: Params) -> None:
+    def _thrown(self, _: CdpSession, params: Params) -> None:
         self.add("error", _describe_exception(params["exceptionDetails"]), params["exceptionDetails"])
 
-    def _browser_said(self, _: Session, params: Params) -> None:
+    def _browser_said(self, _: CdpSession, params: Params) -> None:
         entry = params["entry"]
         if entry["source"] != "worker":  # Those come from the worker's own session too.
             self.add(entry["level"], entry["text"], entry)

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from afhttp.browser.connection import CLOSED, Params, Session
-from afhttp.browser.source import Source
+from afhttp.browser.cdp.connection import CLOSED, CdpSession, Params
+from afhttp.browser.launch.source import Source
 from afhttp.browser.tab import Download, Tab
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Request
@@ -25,7 +25,7 @@ def disguised(user_agent: str) -> str:
     return user_agent.replace("HeadlessChrome", "Chrome")
 
 
-def let_go(root: Session, session: Session) -> None:
+def let_go(root: CdpSession, session: CdpSession) -> None:
     session.post("Runtime.runIfWaitingForDebugger")
     root.post("Target.detachFromTarget", sessionId=session.id)
 
@@ -33,9 +33,9 @@ def let_go(root: Session, session: Session) -> None:
 class Context:
     def __init__(
         self,
-        root: Session,
+        root: CdpSession,
         context_id: str | None,
-        make_tab: Callable[[Session, str], Tab],
+        make_tab: Callable[[CdpSession, str], Tab],
         source: Source,
         own_agent: str,
     ) -> None:
@@ -147,7 +147,7 @@ class Context:
         used.session.post("Emulation.setScriptExecutionDisabled", value=False)
         used.session.post("Page.resetNavigationHistory")
         self.spare = self.tabs[used.id] = self._make_tab(used.session, used.id)
-        self.spare.succeed(used)
+        self.spare.reuse(used)
         return self.spare
 
     def close_tab(self, tab: Tab) -> None:
@@ -158,7 +158,7 @@ class Context:
         tab.session.end(AfhttpError("tab_crashed", CLOSED))
         tab.discard_downloads()
 
-    def page_appeared(self, session: Session, target: Params) -> None:
+    def page_appeared(self, session: CdpSession, target: Params) -> None:
         """It is paused, and so is the page that opened it."""
         self.tabs = {key: tab for key, tab in self.tabs.items() if not tab.session.ended}
         if target["targetId"] in self._attaching or not self.source.backend.is_chromium:

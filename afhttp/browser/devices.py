@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.values import Viewport
+from afhttp.protocol.option_types import Viewport
 
 
 class Device(NamedTuple):

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from afhttp.browser.connection import Params, Session
+from afhttp.browser.cdp.connection import CdpSession, Params
 from afhttp.browser.console import ConsoleLog
 from afhttp.protocol.errors import AfhttpError
 
@@ -22,11 +22,11 @@ class Dialogs:
         self._count = 0
         self._console = console
         self._changed = changed
-        self._session: Session | None = None
+        self._session: CdpSession | None = None
         self._watchers: set[asyncio.Timeout] = set()
         self.handlers = {"Page.javascriptDialogOpening": self._opened, "Page.javascriptDialogClosed": self._closed}
 
-    def _opened(self, session: Session, params: Params) -> None:
+    def _opened(self, session: CdpSession, params: Params) -> None:
         kind, message = params["type"], params["message"][:2000]
         self._console.add("info", f"{kind}: {message}")
         if self.left_open and kind != "beforeunload":  # That one asks whether to do what the caller just said.

@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from afhttp.browser.connection import Params, Session
-from afhttp.protocol.meaning import Meaning
+from afhttp.browser.cdp.connection import CdpSession, Params
+from afhttp.protocol.ref_context import Meaning
 from afhttp.protocol.trackers import is_tracker
 from afhttp.protocol.urls import BLANK, origin_text
 
@@ -13,7 +13,7 @@ from afhttp.protocol.urls import BLANK, origin_text
 @dataclass(eq=False)
 class Frame:
     id: str
-    session: Session
+    session: CdpSession
     parent: "Frame | None" = None
     url: str = BLANK
     loader_id: str = ""
@@ -75,13 +75,13 @@ class Frames:
             "Runtime.executionContextsCleared": self._contexts_cleared,
         }
 
-    def adopt(self, frame_id: str, session: Session, parent_id: str | None) -> Frame:
+    def adopt(self, frame_id: str, session: CdpSession, parent_id: str | None) -> Frame:
         frame = self.by_id.setdefault(frame_id, Frame(frame_id, session, self.by_id.get(parent_id or "", self.main)))
         if frame.session is not session:
             frame.session, frame.context_id = session, None
         return frame
 
-    def take_up(self, session: Session, tree: Params) -> None:
+    def take_up(self, session: CdpSession, tree: Params) -> None:
         """Note the documents that were there before anyone was listening."""
         self._navigated(session, tree)
         frame = self.by_id[tree["frame"]["id"]]
@@ -96,10 +96,10 @@ class Frames:
             self.moves += frame is self.main
             self._changed()
 
-    def _attached(self, session: Session, params: Params) -> None:
+    def _attached(self, session: CdpSession, params: Params) -> None:
         self.adopt(params["frameId"], session, params["parentFrameId"])
 
-    def _detached(self, _: Session, params: Params) -> None:
+    def _detached(self, _: CdpSession, params: Params) -> None:
         if params.get("reason") != "swap" and (frame := self.by_id.pop(params["frameId"], None)):
             self._remove_children(frame)
             self._replaced(frame)
@@ -111,7 +111,7 @@ class Frames:
             self._remove_children(child)
             self._replaced(child)
 
-    def _leaving(self, _: Session, params: Params) -> None:
+    def _leaving(self, _: CdpSession, params: Params) -> None:
         elsewhere = params.get("disposition", "currentTab") != "currentTab"
         same_document = "amedocument" in params.get("navigationType", "").lower()
         if (frame := self.by_id.get(params["frameId"])) and not elsewhere and not same_document:
@@ -120,7 +120,7 @@ class Frames:
                 self.version += frame is self.main
                 self._changed()
 
-    def _navigated(self, session: Session, params: Params) -> None:
+    def _navigated(self, session: CdpSession, params: Params) -> None:
         fields = params["frame"]
         frame = self.adopt(fields["id"], session, fields.get("parentId"))
         frame.url = fields.get("unreachableUrl") or fields["url"] + fields.get("urlFragment", "")
@@ -138,39 +138,39 @@ class Frames:
         self._replaced(frame)
         self._changed()
 
-    def _moved(self, _: Session, params: Params) -> None:
+    def _moved(self, _: CdpSession, params: Params) -> None:
         if frame := self.by_id.get(params["frameId"]):
             frame.url = params["url"]
             self.stay(frame.id)
 
-    def _stopped(self, _: Session, params: Params) -> None:
+    def _stopped(self, _: CdpSession, params: Params) -> None:
         if frame := self.by_id.get(params["frameId"]):  # A navigation that came to nothing may have cut its parser off.
             frame.parsed = frame.loaded = True
         self.stay(params["frameId"])
 
-    def _scheduled(self, _: Session, params: Params) -> None:
+    def _scheduled(self, _: CdpSession, params: Params) -> None:
         if params["reason"] in ("metaTagRefresh", "httpHeaderRefresh") and (frame := self.by_id.get(params["frameId"])):
             frame.refresh = (time.monotonic() + params["delay"], params["url"])
 
-    def _unscheduled(self, _: Session, params: Params) -> None:
+    def _unscheduled(self, _: CdpSession, params: Params) -> None:
         if (frame := self.by_id.get(params["frameId"])) and frame.refresh and frame.refresh[0] < time.monotonic() + 0.1:
             frame.refresh = None
 
-    def _parsed(self, session: Session, _: Params) -> None:
+    def _parsed(self, session: CdpSession, _: Params) -> None:
         self.main.parsed |= session is self.main.session
         self._changed()
 
-    def _loaded(self, session: Session, _: Params) -> None:
+    def _loaded(self, session: CdpSession, _: Params) -> None:
         self.main.loaded |= session is self.main.session
         self._changed()
 
-    def _context_created(self, session: Session, params: Params) -> None:
+    def _context_created(self, session: CdpSession, params: Params) -> None:
         details = params["context"].get("auxData", {})
         if details.get("isDefault") and (frame := self.by_id.get(details["frameId"])):
             frame.session, frame.context_id = session, params["context"]["id"]
             self._changed()
 
-    def _contexts_cleared(self, session: Session, _: Params) -> None:
+    def _contexts_cleared(self, session: CdpSession, _: Params) -> None:
         for frame in self.by_id.values():
             if frame.session is session:
                 frame.context_id = None

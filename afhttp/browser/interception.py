@@ -5,7 +5,7 @@ import base64
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from afhttp.browser.connection import Params, Session
+from afhttp.browser.cdp.connection import CdpSession, Params
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.targets import glob_matches
 from afhttp.protocol.traffic import HopPolicy, Request, Response
@@ -45,10 +45,10 @@ class Interceptor:
     _lookups: set[asyncio.Task[None]] = field(default_factory=set)
 
     @property
-    def handlers(self) -> dict[str, Callable[[Session, Params], None]]:
+    def handlers(self) -> dict[str, Callable[[CdpSession, Params], None]]:
         return {"Fetch.requestPaused": self._paused, "Fetch.authRequired": self._challenged}
 
-    def enable(self, session: Session) -> None:
+    def enable(self, session: CdpSession) -> None:
         pattern = {} if self.rules and (self.rules.every_request or self.rules.routes) else {"resourceType": "Document"}
         session.post("Fetch.enable", patterns=[{"urlPattern": "*", **pattern}], handleAuthRequests=True)
         if self.rules and self.rules.socket_hosts:
@@ -64,7 +64,7 @@ class Interceptor:
             ]
             session.post("Network.emulateNetworkConditionsByRule", matchedNetworkConditions=conditions)
 
-    def _paused(self, session: Session, params: Params) -> None:
+    def _paused(self, session: CdpSession, params: Params) -> None:
         url = params["request"]["url"]
         if self.rules is None:  # Only afhttp's own scratch tabs have none, and they load nothing.
             if isinstance(self.opening, Response):
@@ -100,7 +100,7 @@ class Interceptor:
         if self.rules and self.rules.goes_direct and self._judges_address(params["type"]):
             self.rules.policy.admit_peer(response["url"], response.get("remoteIPAddress", ""))
 
-    async def _look_up(self, session: Session, params: Params, policy: HopPolicy) -> None:
+    async def _look_up(self, session: CdpSession, params: Params, policy: HopPolicy) -> None:
         try:
             await asyncio.to_thread(policy.admit_address, params["request"]["url"])
         except AfhttpError as error:
@@ -108,12 +108,12 @@ class Interceptor:
         else:
             self._proceed(session, params, policy)
 
-    def _refuse(self, session: Session, params: Params, error: AfhttpError) -> None:
+    def _refuse(self, session: CdpSession, params: Params, error: AfhttpError) -> None:
         if len(self.refused) < 1000:
             self.refused[params.get("networkId") or params["requestId"]] = error
         session.post("Fetch.failRequest", requestId=params["requestId"], errorReason="BlockedByClient")
 
-    def _proceed(self, session: Session, params: Params, policy: HopPolicy) -> None:
+    def _proceed(self, session: CdpSession, params: Params, policy: HopPolicy) -> None:
         request, opening = params["request"], None
         if params["resourceType"] == "Document" and params["frameId"] == self.main_frame:
             opening, self.opening = self.opening, None
@@ -139,7 +139,7 @@ class Interceptor:
             changes["headers"] = [{"name": name, "value": value} for name, value in (kept | headers).items()]
         session.post("Fetch.continueRequest", requestId=params["requestId"], **changes)
 
-    def _challenged(self, session: Session, params: Params) -> None:
+    def _challenged(self, session: CdpSession, params: Params) -> None:
         """A site's challenge is cancelled, which shows its 401. A proxy gets its password, once per request."""
         challenge, answer = params["authChallenge"], {"response": "Default" if self.attended else "CancelAuth"}
         if challenge.get("source") == "Proxy" and self.rules and params["requestId"] not in self._answered:
@@ -156,7 +156,7 @@ def replayed_headers(response: Response) -> list[tuple[str, str]]:
     return [(name, value) for name, values in kept.items() for value in values.split("\n")]
 
 
-def _replay(session: Session, request_id: str, response: Response) -> None:
+def _replay(session: CdpSession, request_id: str, response: Response) -> None:
     headers = [{"name": name, "value": value} for name, value in replayed_headers(response)]
     body = base64.b64encode(response.read()).decode()
     session.post(

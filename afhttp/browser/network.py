@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from afhttp.browser.connection import Params, Session
+from afhttp.browser.cdp.connection import CdpSession, Params
 from afhttp.protocol.traffic import Exchange
 
 MAX_EXCHANGES = 5000
@@ -19,7 +19,7 @@ MAX_MESSAGE_BYTES = 32 << 20
 class Traffic(Exchange):
     """An exchange, with what only a browser knows about it."""
 
-    session: Session | None = None
+    session: CdpSession | None = None
     cdp_id: str = ""
     first_message: float | None = None
     last_message: float | None = None
@@ -119,7 +119,7 @@ class NetworkLog:
         self.dropped += len(self._chains.pop(cdp_id).hops)
         self.open.pop(cdp_id, None)
 
-    def _begin(self, session: Session, cdp_id: str, url: str, method: str, resource_type: str) -> Traffic:
+    def _begin(self, session: CdpSession, cdp_id: str, url: str, method: str, resource_type: str) -> Traffic:
         chain = self._chain(cdp_id)
         hop = f"{cdp_id}:{len(chain.hops)}" if chain.hops else cdp_id
         traffic = Traffic(hop, url, method, resource_type, time.monotonic(), {}, session=session, cdp_id=cdp_id)
@@ -140,7 +140,7 @@ class NetworkLog:
         self.last_activity = time.monotonic()
         self._changed()
 
-    def _request(self, session: Session, params: Params) -> None:
+    def _request(self, session: CdpSession, params: Params) -> None:
         cdp_id, request = params["requestId"], params["request"]
         if request["url"].startswith(("data:", "blob:")) and params.get("type") != "Document":
             return
@@ -157,19 +157,19 @@ class NetworkLog:
             traffic.post_data, traffic.post_data_size = request.get("postData"), sum(map(len, parts)) or int(declared)
         self._chains[cdp_id].merge()
 
-    def _raw_request(self, _: Session, params: Params) -> None:
+    def _raw_request(self, _: CdpSession, params: Params) -> None:
         chain = self._chain(params["requestId"])
         chain.sent.append(params["headers"])
         chain.merge()
 
-    def _raw_response(self, _: Session, params: Params) -> None:
+    def _raw_response(self, _: CdpSession, params: Params) -> None:
         chain = self._chain(params["requestId"])
         chain.received.append(_lower(params["headers"]))
         chain.merge()
         if chain.hops and chain.hops[-1].status is None and len(chain.received) == len(chain.hops):
             chain.hops[-1].status = params["statusCode"]  # A download or a 204 gets no other word of its response.
 
-    def _response(self, session: Session, params: Params) -> None:
+    def _response(self, session: CdpSession, params: Params) -> None:
         if traffic := self.open.get(params["requestId"]):
             response = params["response"]
             traffic.status, traffic.state = response["status"] or None, "responded"
@@ -178,7 +178,7 @@ class NetworkLog:
                 traffic.resource_type = params["type"]
             self._touch()
 
-    def _data(self, session: Session, params: Params) -> None:
+    def _data(self, session: CdpSession, params: Params) -> None:
         if traffic := self.open.get(params["requestId"]):
             traffic.received_bytes += params["dataLength"]
             if traffic.resource_type != "EventSource":  # Its data may be a mere keep-alive comment.
@@ -191,7 +191,7 @@ class NetworkLog:
             traffic.first_message = traffic.last_message
             self._changed()
 
-    def _finished(self, session: Session, params: Params) -> None:
+    def _finished(self, session: CdpSession, params: Params) -> None:
         if traffic := self.open.get(params["requestId"]):
             traffic.session = session  # A frame's or worker's first request starts in its parent and ends in itself.
             declared = traffic.response_headers.get("content-length", "")
@@ -199,16 +199,16 @@ class NetworkLog:
                 traffic.received_bytes = int(declared[:18])  # A body that is read as a blob passes unannounced.
             self._end(traffic)
 
-    def _failed(self, _: Session, params: Params) -> None:
+    def _failed(self, _: CdpSession, params: Params) -> None:
         if traffic := self.open.get(params["requestId"]):
             traffic.error_text = params.get("errorText") or params.get("errorMessage") or params.get("blockedReason")
             traffic.canceled = params.get("canceled", False)
             self._end(traffic, failed=True)
 
-    def _socket(self, session: Session, params: Params) -> None:
+    def _socket(self, session: CdpSession, params: Params) -> None:
         self._begin(session, params["requestId"], params["url"], "GET", "WebSocket").initiator = params.get("initiator")
 
-    def _handshake(self, _: Session, params: Params) -> None:
+    def _handshake(self, _: CdpSession, params: Params) -> None:
         if traffic := self.open.get(params["requestId"]):
             traffic.request_headers = params["request"]["headers"]
 
@@ -221,7 +221,7 @@ class NetworkLog:
             frame = params["response"]
             self._keep(traffic, {"direction": direction, "opcode": frame["opcode"], "data": frame["payloadData"]})
 
-    def _server_event(self, _: Session, params: Params) -> None:
+    def _server_event(self, _: CdpSession, params: Params) -> None:
         if traffic := self.open.get(params["requestId"]):
             self._heard(traffic)
             self._keep(traffic, {"event": params["eventName"], "id": params["eventId"], "data": params["data"]})

@@ -4,7 +4,7 @@ import base64
 import math
 from dataclasses import dataclass
 
-from afhttp.browser import scripting
+from afhttp.browser import page_scripts
 from afhttp.browser.tab import Tab
 
 MAX_HEIGHT_PX = 50_000
@@ -30,7 +30,7 @@ async def take_screenshot(tab: Tab, full: bool = True, area: tuple[float, ...] |
     """The whole page, the window, or an area of the page given as left, top, width and height."""
     tab.backend.require("screenshot")
     viewport, clipped, options = tab.viewport, None, {}
-    await tab.evaluate_apart(scripting.call("pose"))
+    await tab.evaluate_apart(page_scripts.call("pose"))
     try:
         if full and (hidden := await tab.ask_probe("tallPanel")):
             clipped = await _unroll_panel(tab, hidden)

@@ -12,22 +12,23 @@ from typing import Any, cast
 
 import orjson
 
-from afhttp.browser import failures, scripting
-from afhttp.browser.backends import Backend
-from afhttp.browser.connection import CLOSED, Params, Session, raise_if_thrown
+from afhttp.browser import page_scripts
+from afhttp.browser.cdp import errors
+from afhttp.browser.cdp.connection import CLOSED, CdpSession, Params, raise_if_thrown
 from afhttp.browser.console import ConsoleLog
 from afhttp.browser.dialogs import Dialogs
 from afhttp.browser.frames import Frame, Frames
+from afhttp.browser.input.refs import Refs
 from afhttp.browser.interception import Interceptor, Rules
+from afhttp.browser.launch.backends import Backend
 from afhttp.browser.network import NetworkLog, Traffic
-from afhttp.browser.refs import Refs
-from afhttp.browser.scripting import NUDGE_BINDING, PROBE
+from afhttp.browser.page_scripts import NUDGE_BINDING, PROBE
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.option_types import Viewport
 from afhttp.protocol.traffic import Request, Response
 from afhttp.protocol.urls import BLANK
-from afhttp.protocol.values import Viewport
 
-Handlers = dict[str, Callable[[Session, Params], None]]
+Handlers = dict[str, Callable[[CdpSession, Params], None]]
 # Only durable bodies come back as the bytes that were sent; the renderer's own copy is decoded text.
 _BODY_BUFFERS = {"maxTotalBufferSize": 256 << 20, "maxResourceBufferSize": 128 << 20, "enableDurableMessages": True}
 _STORAGE_CHANGES = ("ItemAdded", "ItemUpdated", "ItemRemoved", "ItemsCleared")
@@ -46,7 +47,7 @@ class Download:
 
 
 class Tab:
-    def __init__(self, session: Session, target_id: str, probe: str, user_agent: str, backend: Backend) -> None:
+    def __init__(self, session: CdpSession, target_id: str, probe: str, user_agent: str, backend: Backend) -> None:
         self.session = session
         self.backend = backend
         self.had_service_worker = False
@@ -79,11 +80,11 @@ class Tab:
         self.failure: AfhttpError | None = None
         self.navigation_started = time.monotonic()
         self._probe = probe
-        self._sessions: set[Session] = set()
+        self._sessions: set[CdpSession] = set()
         self._settings: dict[str, Params] = {"Network.setUserAgentOverride": {"userAgent": user_agent}}
         self._navigation_id = ""
         self._superseded_commits = 0
-        self._handlers: dict[str, list[Callable[[Session, Params], None]]] = defaultdict(list)
+        self._handlers: dict[str, list[Callable[[CdpSession, Params], None]]] = defaultdict(list)
         own: Handlers = {
             "Target.attachedToTarget": self._child_attached,
             "Inspector.targetCrashed": self._crashed,
@@ -119,7 +120,7 @@ class Tab:
         self._instrument(self.session, is_document=True)
         await self.session.send("Runtime.evaluate", expression="0")
 
-    def succeed(self, used: "Tab") -> None:
+    def reuse(self, used: "Tab") -> None:
         """Take over a tab that is attached already, with none of its logs."""
         self.session.on_event = self._dispatch
         self._sessions, self._settings, self.viewport = {self.session}, used._settings, used.viewport
@@ -130,7 +131,7 @@ class Tab:
             session.post("Emulation.setScriptExecutionDisabled", value=True)
         await self.session.send("Emulation.setScriptExecutionDisabled", value=True)
 
-    def govern(self, rules: Rules) -> None:
+    def set_rules(self, rules: Rules) -> None:
         self.interceptor.rules = rules
         for session in self._sessions if rules.every_request or rules.routes else ():
             self.interceptor.enable(session)
@@ -149,7 +150,7 @@ class Tab:
         for method, params in settings.items():
             self.apply(method, **params)
 
-    def forget_the_past(self) -> None:
+    def clear_logs(self) -> None:
         self.network.clear(keep=())
         self.console.clear(only_errors=False)
         self.interceptor.refused.clear()
@@ -171,7 +172,7 @@ class Tab:
             "Emulation.setDeviceMetricsOverride", **size, deviceScaleFactor=viewport.scale, mobile=viewport.mobile
         )
 
-    def _instrument(self, session: Session, is_document: bool) -> None:
+    def _instrument(self, session: CdpSession, is_document: bool) -> None:
         session.on_event = self._dispatch
         self._sessions.add(session)
         session.post("Network.enable", **_BODY_BUFFERS, maxPostDataSize=1 << 16)
@@ -188,34 +189,34 @@ class Tab:
             session.post("Target.setAutoAttach", **_AUTO_ATTACH)
         session.post("Runtime.runIfWaitingForDebugger")
 
-    def _nudged(self, _: Session, params: Params) -> None:
+    def _nudged(self, _: CdpSession, params: Params) -> None:
         news = params["payload"] if params["name"] == NUDGE_BINDING else ""
         self.downloads_expected = max(0, self.downloads_expected + (news == "download") - (news == "no download"))
         if news.startswith("invalid "):
             self.form_problem = news.removeprefix("invalid ")[:300]
         self.activity.set()
 
-    def _window_opened(self, _: Session, params: Params) -> None:
+    def _window_opened(self, _: CdpSession, params: Params) -> None:
         self.popups_expected += self.on_popup is not None
         self.popup_url = params["url"]
 
-    def _stored(self, change: str, _: Session, params: Params) -> None:
+    def _stored(self, change: str, _: CdpSession, params: Params) -> None:
         if self.on_storage:
             self.on_storage(change, params)
 
     @contextlib.contextmanager
-    def listening(self, method: str, handler: Callable[[Session, Params], None]) -> Iterator[None]:
+    def listening(self, method: str, handler: Callable[[CdpSession, Params], None]) -> Iterator[None]:
         self._handlers[method].append(handler)
         try:
             yield
         finally:
             self._handlers[method].remove(handler)
 
-    def _dispatch(self, session: Session, method: str, params: Params) -> None:
+    def _dispatch(self, session: CdpSession, method: str, params: Params) -> None:
         for handler in self._handlers.get(method, ()):
             handler(session, params)
 
-    def _child_attached(self, _: Session, params: Params) -> None:
+    def _child_attached(self, _: CdpSession, params: Params) -> None:
         child, target = self.session.connection.session(params["sessionId"]), params["targetInfo"]
         self.had_service_worker |= target["type"] == "service_worker"
         if target["type"] == "iframe":
@@ -228,7 +229,7 @@ class Tab:
         child.on_end = ended
         self._instrument(child, is_document=target["type"] == "iframe")
 
-    def _crashed(self, session: Session, _: Params) -> None:
+    def _crashed(self, session: CdpSession, _: Params) -> None:
         session.end(AfhttpError("tab_crashed", "the page's process crashed"))
 
     def _document_gone(self, frame: Frame) -> None:
@@ -249,7 +250,7 @@ class Tab:
             ):
                 self.frames.stay(traffic.frame_id)
 
-    def _check_peer(self, _: Session, params: Params) -> None:
+    def _check_peer(self, _: CdpSession, params: Params) -> None:
         try:
             self.interceptor.admit_response(params)
         except AfhttpError as error:
@@ -320,7 +321,7 @@ class Tab:
             raise AfhttpError("proxy_failed", "the proxy asks for a password, or refused the one given")
         bodiless = error_text.endswith(("HTTP_RESPONSE_CODE_FAILURE", "INVALID_AUTH_CREDENTIALS", "ERR_ABORTED"))
         if not (bodiless and request and request.status and not 300 <= request.status < 304):
-            raise failures.translate(error_text, request.url if request else url)
+            raise errors.translate(error_text, request.url if request else url)
 
     async def navigate(self, opening: Request | Response, afresh: bool = False) -> None:
         """Return once the response has arrived: as a document, as the start of a download, or as a bare status."""
@@ -390,7 +391,7 @@ class Tab:
             raise_if_thrown(reply)
             result = reply["result"]
             if "objectId" in result and result["type"] == "object":
-                return await self.session.call(result["objectId"], scripting.script("plain"))
+                return await self.session.call(result["objectId"], page_scripts.script("plain"))
         except AfhttpError as error:
             if error.code == "script_failed" or (self.frames.version == version and not self.closed):
                 raise

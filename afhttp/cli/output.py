@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
-from afhttp import launcher
 from afhttp.cli.parser import Common, Invocation, Rejection
+from afhttp.ipc import relay
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.events import Event, error_event
 
@@ -77,7 +77,7 @@ def printed(event: Event, common: Common) -> Message:
 
 def emit_progress(payload: dict[str, Any], common: Common) -> None:
     for stream, text in printed({"kind": "progress", "progress": payload, "trace": {}}, common).items():
-        launcher.write(1 if stream == "stdout" else 2, text)
+        relay.write(1 if stream == "stdout" else 2, text)
 
 
 def failed(error: AfhttpError, common: Common) -> list[Message]:

@@ -11,12 +11,12 @@ from typing import Annotated, Any, Literal, NoReturn
 from pydantic import ValidationError
 
 import afhttp
-from afhttp.addresses import is_valid_name
-from afhttp.cli.commands import COMMANDS, Command
+from afhttp.cli.registry import COMMANDS, Command
 from afhttp.engine.catalogue import suggestion
+from afhttp.ipc.addresses import is_valid_name
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.option_types import NAME_RULE
 from afhttp.protocol.options import FetchOptions, Flag, Options, SessionOptions, first_problem, flag_name, flag_of
-from afhttp.protocol.values import NAME_RULE
 
 
 class Common(Options):

@@ -9,16 +9,16 @@ from typing import Any
 
 from turbohtml import Element, PlainText
 
-from afhttp.content import marks
-from afhttp.content.formulas import flatten_formulas
-from afhttp.content.markup import squeeze
-from afhttp.content.reading import tree_of
-from afhttp.content.shell import Scripting
-from afhttp.content.spacing import apply_flow, guess_flow
-from afhttp.content.styling import apply_styles
-from afhttp.content.tidy import source_of, unmask_addresses
-from afhttp.content.visibility import drop_hidden, is_hidden
-from afhttp.protocol.commands import Extract, split_field
+from afhttp.content.clean.formulas import flatten_formulas
+from afhttp.content.clean.tidy import source_of, unmask_addresses
+from afhttp.content.clean.visibility import drop_hidden, is_hidden
+from afhttp.content.clean.whitespace import apply_flow, guess_flow
+from afhttp.content.convert import tree_of
+from afhttp.content.detect.needs_browser import Scripting
+from afhttp.content.dom import marks
+from afhttp.content.formats.html import squeeze
+from afhttp.content.styles.hidden_text import apply_styles
+from afhttp.protocol.session_commands import Extract, split_field
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.traffic import Response
 

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from turbohtml import Element, Markdown, PlainText, Text
 
-from afhttp.content.loading import PATTERNS
-from afhttp.content.markup import HEADINGS, squeeze
-from afhttp.content.tidy import label_of
+from afhttp.content.clean.tidy import label_of
+from afhttp.content.detect.patterns import PATTERNS
+from afhttp.content.formats.html import HEADINGS, squeeze
 from afhttp.protocol.content import ContentAction, ContentItem, ContentLink, ContentSection, ContentTable, ShortLink
 from afhttp.protocol.urls import site_of
 

@@ -17,7 +17,7 @@ from typing import Any, Literal, Protocol
 from pydantic import BaseModel
 
 from afhttp.engine.compiler import Node, Plan
-from afhttp.engine.deadline import Deadline
+from afhttp.protocol.deadline import Deadline
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.results import FetchWarning, StageTiming
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.results import FetchWarning
-from afhttp.runtime.bounding import end_of_part
+from afhttp.runtime.output_limit import end_of_part
 
 MAX_SIDE_PX = 1568
 MAX_IMAGE_BYTES = 750_000

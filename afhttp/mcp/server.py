@@ -8,9 +8,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from afhttp import __version__
+from afhttp.mcp.handlers import Work
 from afhttp.mcp.replies import untrusted
 from afhttp.mcp.tools import TOOLS
-from afhttp.mcp.work import Work
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.options import McpOptions
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, create_model
 
-from afhttp.protocol import commands
+from afhttp.protocol import session_commands
 from afhttp.protocol.options import FetchOptions, Flag, Options, flag_of
 
 ACTIONS = {
@@ -75,18 +75,18 @@ TOOLS = {
         Tool(
             "open",
             "Go to a URL in the browser, in order to act on it. Then call snapshot or read.",
-            _picked(commands.Open, "url"),
+            _picked(session_commands.Open, "url"),
             read_only=False,
         ),
         Tool(
             "snapshot",
             "List the open page's elements, each with a ref for act. A ref lasts as long as its element.",
-            _picked(commands.Snapshot, "interactive", "selector", "urls", "diff"),
+            _picked(session_commands.Snapshot, "interactive", "selector", "urls", "diff"),
         ),
         Tool(
             "read",
             "Get the open page as Markdown, or the next part of any reply that was cut.",
-            _picked(commands.Read, "main", "selector")
+            _picked(session_commands.Read, "main", "selector")
             | _READING
             | {"more": _own(str | None, "The cursor that a cut reply gave.")},
         ),
@@ -95,7 +95,7 @@ TOOLS = {
             "Act on the open page. It returns when the page has settled and says what came of it, so do not wait after "
             "it. accept and dismiss answer a dialog.",
             {"action": _own(Literal[tuple(ACTIONS)], "What to do.", ...)}
-            | _picked(commands.Get, "target")
+            | _picked(session_commands.Get, "target")
             | {
                 "value": _own(
                     str | None,
@@ -109,19 +109,19 @@ TOOLS = {
         Tool(
             "evaluate",
             "Run JavaScript in the open page, and get its value.",
-            _picked(commands.Eval, "script"),
+            _picked(session_commands.Eval, "script"),
             read_only=False,
         ),
         Tool(
             "screenshot",
             "Get a picture of the open page. A tall one comes in parts.",
-            _picked(commands.Screenshot, "full", "annotate", "target")
+            _picked(session_commands.Screenshot, "full", "annotate", "target")
             | {"part": _own(Annotated[int, Field(ge=1)], "Which part.", 1)},
         ),
         Tool(
             "network",
             "List the open page's data requests, to find the API behind it, or show one with its body.",
-            _picked(commands.Requests, "filter", "type") | {"id": _own(str | None, "The request to show.")},
+            _picked(session_commands.Requests, "filter", "type") | {"id": _own(str | None, "The request to show.")},
         ),
         Tool(
             "run_pipeline",

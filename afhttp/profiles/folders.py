@@ -13,7 +13,7 @@ from typing import Any
 import filelock
 import orjson
 
-from afhttp.addresses import is_valid_name
+from afhttp.ipc.addresses import is_valid_name
 from afhttp.profiles.state import StateFile, write_privately
 from afhttp.protocol.errors import AfhttpError
 

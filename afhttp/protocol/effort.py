@@ -1,11 +1,13 @@
 """A limit on how long work on a page may keep the event loop. Past it, the work starts again in another process."""
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
 from math import inf
 
+CORES = max(2, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 2)
 _give_up_at = ContextVar("give_up_at", default=inf)
 
 

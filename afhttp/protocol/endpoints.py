@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from afhttp import addresses
+from afhttp.ipc import addresses
 from afhttp.protocol import urls
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError

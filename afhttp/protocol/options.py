@@ -9,7 +9,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from afhttp.protocol import values
+from afhttp.protocol import option_types
 from afhttp.protocol.errors import AfhttpError
 
 MAX_MS = 86_400_000
@@ -136,10 +136,10 @@ class CallOptions(Options):
     ] = None
 
     session: Annotated[
-        values.Name | None, Flag("Identity", "A live session, with its own daemon.", "NAME", operator_only=True)
+        option_types.Name | None, Flag("Identity", "A live session, with its own daemon.", "NAME", operator_only=True)
     ] = None
     session_name: Annotated[
-        values.Name | None,
+        option_types.Name | None,
         Flag("Identity", "Keep cookies and web storage on disk by this name.", "NAME", operator_only=True),
     ] = None
     profile: Annotated[
@@ -151,7 +151,9 @@ class CallOptions(Options):
     )
     no_cookie_jar: Annotated[bool, Flag("Identity", "Ignore AFHTTP_COOKIE_JAR.", operator_only=True)] = False
 
-    user_agent: Annotated[values.HeaderValue | None, Flag("Transport", "The User-Agent on both paths.", "TEXT")] = None
+    user_agent: Annotated[
+        option_types.HeaderValue | None, Flag("Transport", "The User-Agent on both paths.", "TEXT")
+    ] = None
     proxy_url: Annotated[
         str | None, Flag("Transport", "An http, https or socks5 proxy for page traffic.", "URL", operator_only=True)
     ] = None
@@ -169,7 +171,8 @@ class CallOptions(Options):
         int, Field(ge=0, le=MAX_MS), Flag("Transport", "The pause before the first retry; it doubles.", "MS")
     ] = 250
     allowed_domains: Annotated[
-        values.Domains | None, Flag("Transport", "Refuse requests to any other host.", "A,*.B", operator_only=True)
+        option_types.Domains | None,
+        Flag("Transport", "Refuse requests to any other host.", "A,*.B", operator_only=True),
     ] = None
     refuse_addresses: Annotated[
         Literal["link-local", "private"] | None,
@@ -185,7 +188,7 @@ class CallOptions(Options):
     browser: BrowserFamily = "auto"
     browser_bin: BrowserBin = None
     browser_args: Annotated[
-        values.Strings, Flag("Browser", "An argument for the browser.", "ARG", repeats=True, operator_only=True)
+        option_types.Strings, Flag("Browser", "An argument for the browser.", "ARG", repeats=True, operator_only=True)
     ] = repeated("browser_arg", "browser_args")
 
     headed: Annotated[bool, Flag("Browser", "Show the browser's window.", operator_only=True)] = False
@@ -250,7 +253,7 @@ class SessionOptions(CallOptions):
 
 class McpOptions(CallOptions):
     folders: Annotated[
-        values.Strings,
+        option_types.Strings,
         Flag("Command", "A folder whose files a model may upload, or run as pipelines.", "DIR", repeats=True),
     ] = repeated("folder", "folders")
     allow_private_addresses: Annotated[
@@ -267,14 +270,14 @@ class PageOptions(CallOptions):
         Flag("Render", "Whether to use the browser; auto does when the page needs one.", "none|auto|always"),
     ] = "auto"
     wait: Annotated[
-        values.WaitValue,
+        option_types.WaitValue,
         Flag("Render", "When to capture: auto, load, idle, selector:CSS, selector-visible:CSS or ms:N.", "MODE"),
-    ] = values.Wait()
+    ] = option_types.Wait()
     evaluate_after_wait: Annotated[
-        values.Strings, Flag("Render", "Run a script in the page before the capture.", "JS", repeats=True)
+        option_types.Strings, Flag("Render", "Run a script in the page before the capture.", "JS", repeats=True)
     ] = ()
-    viewport: Annotated[values.ViewportValue, Flag("Render", "Window size in CSS pixels (1280x720).", "WxH")] = (
-        values.Viewport()
+    viewport: Annotated[option_types.ViewportValue, Flag("Render", "Window size in CSS pixels (1280x720).", "WxH")] = (
+        option_types.Viewport()
     )
 
     readiness_idle_ms: Annotated[
@@ -288,7 +291,7 @@ class PageOptions(CallOptions):
     ] = 32
 
     want: Annotated[
-        values.Artifacts | None,
+        option_types.Artifacts | None,
         Field(min_length=1),
         Flag(
             "Artifacts",
@@ -302,30 +305,34 @@ class PageOptions(CallOptions):
     no_links: Annotated[bool, Flag("Artifacts", "Leave out addresses and menus, for about half the tokens.")] = False
     expect: Annotated[str | None, Flag("Artifacts", "Fail unless the final page has a match.", "CSS")] = None
     pipeline: Annotated[
-        values.PathText | None,
+        option_types.PathText | None,
         Flag("Artifacts", "Run a built-in pipeline or a YAML file.", "NAME|FILE", operator_only=True),
     ] = None
     inputs: Annotated[
-        values.Assignments, Flag("Artifacts", "Set a pipeline input.", "K=V", repeats=True, operator_only=True)
+        option_types.Assignments, Flag("Artifacts", "Set a pipeline input.", "K=V", repeats=True, operator_only=True)
     ] = repeated("set", "inputs")
     secret_inputs: Annotated[
-        values.SecretAssignments,
+        option_types.SecretAssignments,
         Flag("Artifacts", "Set an input from env:NAME or file:PATH.", "K=REF", repeats=True, operator_only=True),
     ] = repeated("set_secret", "secret_inputs")
 
-    method: Annotated[values.Method | None, Flag("Request", "GET, or POST when there is a body.", "METHOD")] = None
-    data: Annotated[bytes | None, Flag("Request", "The request body; @- reads standard input.", "STRING|@FILE")] = None
-    form: Annotated[values.Assignments, Flag("Request", "A field of a URL-encoded body.", "K=V", repeats=True)] = ()
-    headers: Annotated[values.Headers, Flag("Request", "A header for the URL's origin only.", "K:V", repeats=True)] = (
-        repeated("header", "headers")
+    method: Annotated[option_types.Method | None, Flag("Request", "GET, or POST when there is a body.", "METHOD")] = (
+        None
     )
+    data: Annotated[bytes | None, Flag("Request", "The request body; @- reads standard input.", "STRING|@FILE")] = None
+    form: Annotated[
+        option_types.Assignments, Flag("Request", "A field of a URL-encoded body.", "K=V", repeats=True)
+    ] = ()
+    headers: Annotated[
+        option_types.Headers, Flag("Request", "A header for the URL's origin only.", "K:V", repeats=True)
+    ] = repeated("header", "headers")
     secret_headers: Annotated[
-        values.SecretHeaders,
+        option_types.SecretHeaders,
         Flag("Request", "A header from env:NAME or file:PATH.", "K:REF", repeats=True, operator_only=True),
     ] = repeated("header_secret", "secret_headers")
-    cookies: Annotated[values.Cookies, Flag("Request", "A cookie for the URL's origin only.", "K=V", repeats=True)] = (
-        repeated("cookie", "cookies")
-    )
+    cookies: Annotated[
+        option_types.Cookies, Flag("Request", "A cookie for the URL's origin only.", "K=V", repeats=True)
+    ] = repeated("cookie", "cookies")
 
     network_bodies: Annotated[
         Literal["off", "xhr", "all"] | None,

@@ -1,1 +1,1 @@
-"""What a stage is handed: the run, with its request policy, its artifact folder and the browser pool."""
+"""The `Run` that a stage is handed, and its services."""

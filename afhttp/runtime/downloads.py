@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from afhttp.protocol.traffic import Response
-from afhttp.runtime.folder import extension_for, safe_name, unused, write_whole
+from afhttp.runtime.artifact_folder import extension_for, safe_name, unused, write_whole
 from afhttp.runtime.run import Run
 
 

@@ -13,14 +13,17 @@ import orjson
 from pydantic import BaseModel
 
 from afhttp import __version__
-from afhttp.browser.waiting import Expectations, Waiter
-from afhttp.content.reading import Ask, Reading, kind_of, read
-from afhttp.engine.deadline import Deadline
+from afhttp.browser.readiness.waiter import Expectations, Waiter
+from afhttp.content.convert import Converted, ConvertOptions, kind_of, read
 from afhttp.engine.executor import current_attempt
 from afhttp.engine.stage import either
+from afhttp.identity.browser_pool import BrowserPool
+from afhttp.identity.launch_options import launch_options
+from afhttp.identity.tab_set import TabSet
 from afhttp.profiles.cookies import CookieJar
 from afhttp.protocol import effort
 from afhttp.protocol.caller import Caller
+from afhttp.protocol.deadline import Deadline
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.known_secrets import MASK
 from afhttp.protocol.options import FetchOptions
@@ -28,12 +31,9 @@ from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.results import FetchWarning, Trace
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.traffic import Exchange, Request, Response
-from afhttp.runtime.assets import AssetCache
-from afhttp.runtime.folder import ArtifactFolder, write_whole
-from afhttp.runtime.outbound import Outbound
-from afhttp.runtime.pool import BrowserPool
-from afhttp.runtime.sources import launch_options
-from afhttp.runtime.tabs import TabSet
+from afhttp.request.prepare import Outbound
+from afhttp.runtime.artifact_folder import ArtifactFolder, write_whole
+from afhttp.runtime.asset_cache import AssetCache
 from afhttp.runtime.traffic_secrets import learn_from_exchanges, learn_from_tab
 from afhttp.runtime.workers import INLINE_BYTES, INLINE_BYTES_IN_A_CROWD, INLINE_S, Workers, weight
 
@@ -52,7 +52,7 @@ class Document:
     """A response and what it says, from either path."""
 
     response: Response
-    reading: Reading
+    reading: Converted
     snapshot: Snapshot | None = None
 
     def has(self, run: "Run", view: str) -> bool:
@@ -82,7 +82,7 @@ def has_document(_: "Run", page: Waiter) -> bool:
 
 
 @dataclass
-class Route:
+class BrowserEntry:
     """The way to the browser."""
 
     opening: Request | Response
@@ -123,7 +123,7 @@ class Run:
     """The files written so far, by result field, for an error to list."""
     exchanges: list[Exchange] = field(default_factory=list)
     http_failure: AfhttpError | None = None
-    route: Route | None = None
+    route: BrowserEntry | None = None
     page: Waiter | None = None
     """The page that the run is working on."""
     downloads: dict[Path, Response] = field(default_factory=dict)
@@ -208,7 +208,7 @@ class Run:
 
     async def read(self, response: Response, snapshot: Snapshot | None = None) -> Document:
         options = self.options
-        ask = Ask(
+        ask = ConvertOptions(
             self.outbound.shown_url,
             self.wanted & TEXT_VIEWS,
             options.selector,
@@ -222,7 +222,7 @@ class Run:
         )
         kind = "html" if snapshot else kind_of(response)
         if kind == "pdf" and not ask.views:
-            return Document(response, Reading(kind, expectation_met=not ask.expect))
+            return Document(response, Converted(kind, expectation_met=not ask.expect))
         # PDFium is not thread-safe and can crash, so it never runs in this process.
         size = 0 if kind == "binary" else INLINE_BYTES + 1 if kind == "pdf" else weight(response, snapshot)
         return Document(response, await self.compute(size, read, response, snapshot, ask), snapshot)

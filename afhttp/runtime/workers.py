@@ -11,7 +11,8 @@ import sys
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from afhttp.engine.deadline import Deadline
+from afhttp.protocol.deadline import Deadline
+from afhttp.protocol.effort import CORES
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.forks import keep_input_from_children
 from afhttp.protocol.snapshots import Snapshot
@@ -20,7 +21,6 @@ from afhttp.runtime import memory
 
 P = ParamSpec("P")
 T = TypeVar("T")
-CORES = max(2, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 2)
 INLINE_BYTES = 1 << 20
 """A conversion of more than this leaves the event loop."""
 INLINE_BYTES_IN_A_CROWD = 24 << 10
@@ -116,7 +116,7 @@ def _serve() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
-    importlib.import_module("afhttp.content.reading")
+    importlib.import_module("afhttp.content.convert")
     gc.freeze()
     gc.disable()  # A job makes millions of objects and next to no cycles; collecting meanwhile is worse than linear.
     jobs, replies = sys.stdin.buffer, sys.stdout.buffer

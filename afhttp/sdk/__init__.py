@@ -1,1 +1,1 @@
-"""The Python interface. The daemon and the command line call it too."""
+"""The public clients."""

@@ -5,23 +5,23 @@ import os
 from collections.abc import Collection, Coroutine, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from afhttp import addresses
+from afhttp.core.core import Core
+from afhttp.core.daemon_client import DaemonLink
+from afhttp.core.host_commands import control
+from afhttp.core.session_commands import run_command, split_options
 from afhttp.engine.stage import Stage
-from afhttp.protocol.batches import BatchOptions, CrawlOptions
+from afhttp.ipc import addresses
+from afhttp.protocol.batch_options import BatchOptions, CrawlOptions
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.hosting import CONTROL_COMMANDS, Control, Panel
+from afhttp.protocol.host_options import CONTROL_COMMANDS, Control, Panel
 from afhttp.protocol.options import FetchOptions, SessionOptions
 from afhttp.protocol.results import CommandResult, FetchResult
-from afhttp.sdk.commanding import run_command, split_options
-from afhttp.sdk.controlling import control
-from afhttp.sdk.controls import Controls
-from afhttp.sdk.core import Core
-from afhttp.sdk.remote import DaemonLink
-from afhttp.sdk.session import Commands
+from afhttp.sdk.host_methods import Controls
+from afhttp.sdk.session_methods import Commands
 
 if TYPE_CHECKING:
-    from afhttp.sdk.batch.run import Batch
+    from afhttp.batch.batch import Batch
 
 
 class AsyncClient(Controls[Coroutine[Any, Any, CommandResult]]):
@@ -62,8 +62,8 @@ class AsyncClient(Controls[Coroutine[Any, Any, CommandResult]]):
 
     def fetch_many(self, urls: Iterable[str | Mapping[str, Any]], **options: Any) -> "Batch":
         """Each of `urls` may also be a mapping of a `url` and the pipeline's inputs. They are read as needed."""
-        from afhttp.sdk.batch.run import Batch, streamed
-        from afhttp.sdk.batch.url_lists import item_of
+        from afhttp.batch.batch import Batch, streamed
+        from afhttp.batch.url_lists import item_of
 
         if isinstance(urls, str):
             raise AfhttpError("invalid_argument", "fetch_many takes a list of URLs, not one")
@@ -71,7 +71,7 @@ class AsyncClient(Controls[Coroutine[Any, Any, CommandResult]]):
         return Batch(self.core, Caller(), BatchOptions.parse(self._defaults | options), items)
 
     def crawl(self, url: str, **options: Any) -> "Batch":
-        from afhttp.sdk.batch.run import Batch
+        from afhttp.batch.batch import Batch
 
         return Batch(self.core, Caller(), CrawlOptions.parse(self._defaults | options), url)
 

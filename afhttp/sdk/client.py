@@ -8,15 +8,15 @@ import threading
 from collections.abc import Coroutine, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from afhttp.protocol.batches import BatchItem, BatchResult
+from afhttp.protocol.batch_options import BatchItem, BatchResult
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.results import CommandResult, FetchResult
 from afhttp.sdk.async_client import AsyncClient, AsyncSession
-from afhttp.sdk.controls import Controls
-from afhttp.sdk.session import Commands
+from afhttp.sdk.host_methods import Controls
+from afhttp.sdk.session_methods import Commands
 
 if TYPE_CHECKING:
-    from afhttp.sdk.batch.run import Batch
+    from afhttp.batch.batch import Batch
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 from abc import ABC, abstractmethod
 
-from afhttp.browser.source import remove_orphaned_folders
-from afhttp.sdk.core import Core
+from afhttp.browser.launch.source import remove_orphaned_folders
+from afhttp.core.core import Core
 from afhttp.server.signals import on_stop_signal
 
 

@@ -16,9 +16,9 @@ from typing import Any
 
 import aiohttp
 
-from afhttp.browser.children import Child
-from afhttp.browser.source import private_folder
-from afhttp.browser.websocket import Line, splice
+from afhttp.browser.cdp.websocket import EndpointClient, splice
+from afhttp.browser.launch.child_process import Child
+from afhttp.browser.launch.source import private_folder
 from afhttp.protocol.endpoints import Endpoint
 from afhttp.protocol.errors import AfhttpError
 
@@ -145,7 +145,7 @@ class KasmVnc(Display):
         return [word for name, value in settings.items() for word in (f"-{name}", str(value))]
 
     async def show(self, viewer: Any) -> None:
-        line = Line(Endpoint(origin := f"http://127.0.0.1:{self._port}"))
+        line = EndpointClient(Endpoint(origin := f"http://127.0.0.1:{self._port}"))
         try:
             login = {"Authorization": f"Basic {base64.b64encode(f'afhttp:{self._password}'.encode()).decode()}"}
             # It answers 404 to a WebSocket that has no Origin, or no subprotocol.

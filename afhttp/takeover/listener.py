@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from afhttp import __version__
-from afhttp.browser.websocket import HEARTBEAT_S
+from afhttp.browser.cdp.websocket import HEARTBEAT_S
 from afhttp.protocol import urls
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.events import error_event

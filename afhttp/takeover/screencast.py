@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 import orjson
 
-from afhttp.browser.connection import Params, Session
+from afhttp.browser.cdp.connection import CdpSession, Params
+from afhttp.browser.cdp.websocket import Outbox
 from afhttp.browser.context import Context, is_tab
-from afhttp.browser.websocket import Outbox
 from afhttp.protocol import urls
 from afhttp.protocol.errors import AfhttpError
 
@@ -41,7 +41,7 @@ class Screencast:
         self._targets: dict[str, Params] = {}
         self._wanted: str | None = None
         self._changed = asyncio.Event()
-        self._page: Session | None = None
+        self._page: CdpSession | None = None
         self._challenger = ""
         self._unseen: list[int] = []
         """Frames that the panel has yet to draw. The browser sends no more meanwhile."""
@@ -65,7 +65,7 @@ class Screencast:
         if self._outbox.waiting_bytes < _MAX_WAITING_BYTES:
             self._outbox.put(orjson.dumps({"kind": kind, **fields}))
 
-    def _on_target(self, _: Session, method: str, params: Params) -> None:
+    def _on_target(self, _: CdpSession, method: str, params: Params) -> None:
         if method == "Target.targetDestroyed":
             gone = self._targets.pop(params["targetId"], None)
             if gone and self._wanted == gone["targetId"]:
@@ -79,7 +79,7 @@ class Screencast:
             self._targets[target["targetId"]] = target
         self._changed.set()
 
-    async def _follow(self, browser: Session, tab_id: str | None) -> None:
+    async def _follow(self, browser: CdpSession, tab_id: str | None) -> None:
         await browser.send("Target.setDiscoverTargets", discover=True)
         self._wanted, shown = tab_id, None
         told: object = None
@@ -103,7 +103,7 @@ class Screencast:
                 targets = (await browser.send("Target.getTargets"))["targetInfos"]
                 self._targets |= {it["targetId"]: it for it in targets if it["targetId"] in self._targets}
 
-    async def _show(self, browser: Session, target_id: str) -> None:
+    async def _show(self, browser: CdpSession, target_id: str) -> None:
         if self._page:
             browser.post("Target.detachFromTarget", sessionId=self._page.id)
         attached = await browser.send("Target.attachToTarget", targetId=target_id, flatten=True)
@@ -123,7 +123,7 @@ class Screencast:
         if (tab := self._context.tabs.get(target_id)) and (dialog := tab.dialogs.current):
             self._tell("dialog", **dialog)
 
-    def _on_page(self, page: Session, method: str, params: Params) -> None:
+    def _on_page(self, page: CdpSession, method: str, params: Params) -> None:
         if page is not self._page:
             return
         if method == "Page.screencastFrame":
@@ -149,7 +149,7 @@ class Screencast:
         self._challenger = urls.without_userinfo(url)
         self._tell("dialog", type="login", message=f"{urls.origin_text(self._challenger)} asks you to sign in.")
 
-    async def _sign_in(self, page: Session, user: str, password: str) -> None:
+    async def _sign_in(self, page: CdpSession, user: str, password: str) -> None:
         """A challenge goes to only one of a tab's sessions. But the browser also remembers a login that is in a URL."""
         url, login = self._challenger, f"{quote(user, safe='')}:{quote(password, safe='')}"
         self._challenger = ""

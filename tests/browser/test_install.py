@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from afhttp.browser.discovery import find_browser
+from afhttp.browser.launch.discovery import find_browser
 from tests.harness import PAGE
 
 WRAPPER = f'#!/bin/sh\nexec {find_browser(os.environ)} "$@"\n'

@@ -5,7 +5,7 @@ from math import inf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afhttp.browser.readiness import GRACE_S, MAX_SETTLING_S, Readiness, View, Work
+from afhttp.browser.readiness.machine import GRACE_S, MAX_SETTLING_S, Readiness, View, Work
 
 BLANK = View()
 LOADING = View(text=8, prose=8, shape=1, signs=("a spinner",))
@@ -77,6 +77,6 @@ def test_a_timer_beyond_the_grace_is_not_waited_for_but_is_named():
 def test_what_was_given_up_on_does_not_hold_the_next_wait():
     machine, poll = Readiness(), Work("poll", "long poll", began=0)
     when, _ = simulate(lambda _: (DONE, [poll]), machine)
-    machine.stir(when)
+    machine.mark_activity(when)
     assert machine.observe(when, DONE, [poll]).ready
     assert machine.observe(when, DONE, [poll, Work("new", "request")]).blocking == ("request",)

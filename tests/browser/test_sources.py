@@ -7,7 +7,7 @@ import psutil
 import pytest
 import requests
 
-from afhttp.browser.discovery import find_browser
+from afhttp.browser.launch.discovery import find_browser
 from tests.harness import PAGE, closed_port_url, eventually, is_gone, load, refusal
 from tests.hosting import Host, debuggable_browser
 

@@ -142,5 +142,11 @@ def test_the_warm_launcher_imports_next_to_nothing(cli, server):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert json.loads(done.stdout)["result"]["running"]
-    assert {name for name in imported if name.startswith("afhttp")} == {"afhttp", "afhttp.addresses", "afhttp.launcher"}
+    assert {name for name in imported if name.startswith("afhttp")} == {
+        "afhttp",
+        "afhttp.ipc.addresses",
+        "afhttp.launcher",
+        "afhttp.ipc",
+        "afhttp.ipc.relay",
+    }
     assert imported.isdisjoint({"json", "socket", "typing"})

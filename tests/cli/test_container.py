@@ -66,7 +66,7 @@ def test_a_containers_life(runtime, fresh_cli, tmp_path):
     )
     assert all(
         (tmp_path / "site" / name).exists()
-        for name in ("bin/afhttp", "afhttp/stages/navigate.py", "afhttp/takeover/web/panel.html")
+        for name in ("bin/afhttp", "afhttp/stages/fetch/navigate.py", "afhttp/takeover/web/panel.html")
     )
     assert "\nUSER afhttp\n" in (tmp_path / "context/Dockerfile").read_text()
 

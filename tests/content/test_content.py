@@ -3,7 +3,7 @@ from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from afhttp.content.reading import Ask, read
+from afhttp.content.convert import ConvertOptions, read
 from afhttp.protocol.content import ContentArtifact
 from afhttp.protocol.traffic import Response
 from tests.harness import codes, load
@@ -145,7 +145,7 @@ def test_no_markup_loses_a_visible_word(tags):
     words = [f"w{number}z" for number in range(len(tags))]
     html = "".join(f"<{tag}>{word} " for tag, word in zip(tags, words, strict=True))
     response = Response("http://localhost/", 200, {"content-type": "text/html"}, html.encode())
-    views = read(response, None, Ask("", frozenset({"content", "content_json", "text"}))).views
+    views = read(response, None, ConvertOptions("", frozenset({"content", "content_json", "text"}))).views
     assert [word for word in words for view in views.values() if word.encode() not in view] == []
 
 

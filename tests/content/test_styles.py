@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afhttp.content.reading import Ask, read
+from afhttp.content.convert import ConvertOptions, read
 from afhttp.protocol.traffic import Response
 from tests.harness import load
 
@@ -120,4 +120,7 @@ def test_a_tag_left_open_in_noscript_takes_nothing_with_it(client, server, insid
 )
 def test_any_sheet_leaves_a_page_readable(css):
     response = Response("http://a.test/", 200, {"content-type": "text/html"}, page(css).encode())
-    assert b"Green tea" in read(response, None, Ask("", frozenset({"text"}))).views["text"] or "display:none" in css
+    assert (
+        b"Green tea" in read(response, None, ConvertOptions("", frozenset({"text"}))).views["text"]
+        or "display:none" in css
+    )

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from afhttp.engine.catalogue import Catalogue
 from afhttp.engine.compiler import Step, compile_plan
-from afhttp.engine.deadline import Deadline
 from afhttp.engine.executor import Execution
 from afhttp.engine.stage import either, optional, stage
+from afhttp.protocol.deadline import Deadline
 from afhttp.protocol.errors import AfhttpError
 
 

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from afhttp.runtime.policy import Policy, is_refused
+from afhttp.request.policy import Policy, is_refused
 from tests.harness import PAGE, Cli, refusal
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import afhttp
-from afhttp.sdk.commanding import MAX_QUEUED
-from afhttp.sdk.core import MAX_RUNS
+from afhttp.core.core import MAX_RUNS
+from afhttp.core.session_commands import MAX_QUEUED
 from tests.harness import AFHTTP, PAGE, Reply, checked, eventually, refusal
 
 CAP_BYTES = 1 << 30

@@ -8,13 +8,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from afhttp.engine.catalogue import installed
-from afhttp.protocol.commands import SESSION_COMMANDS
+from afhttp.planner import loader
+from afhttp.planner.steps import try_out
 from afhttp.protocol.endpoints import Endpoint
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.hosting import CONTROL_COMMANDS
+from afhttp.protocol.host_options import CONTROL_COMMANDS
 from afhttp.protocol.options import FetchOptions
-from afhttp.sdk import pipelines
-from afhttp.sdk.checking import try_out
+from afhttp.protocol.session_commands import SESSION_COMMANDS
 from tests.harness import checked
 
 
@@ -122,7 +122,7 @@ STEP_WORDS = (
 @example("!!timestamp ")
 def test_a_pipeline_is_sound_or_refused(text):
     try:
-        try_out(pipelines.parse(text.encode(), "fuzz.yaml"), installed())
+        try_out(loader.parse(text.encode(), "fuzz.yaml"), installed())
     except AfhttpError as error:
         assert error.code == "invalid_pipeline" and "fuzz.yaml" in error.message
 

@@ -48,8 +48,10 @@ def patterns():
                 yield f"{module.__name__}:{call.lineno}", re.compile(source), "match" in call.func.attr
 
 
-ANCHORED = {("afhttp.content.visibility", name) for name in ("_ZERO", "_TINY", "_FAR", "_VANISHED", "_OFF_SCREEN")}
-ANCHORED |= {("afhttp.sdk.batch.url_lists", "_URL"), ("afhttp.sdk.batch.url_lists", "_BARE_URL")}
+ANCHORED = {
+    ("afhttp.content.clean.visibility", name) for name in ("_ZERO", "_TINY", "_FAR", "_VANISHED", "_OFF_SCREEN")
+}
+ANCHORED |= {("afhttp.batch.url_lists", "_URL"), ("afhttp.batch.url_lists", "_BARE_URL")}
 ANCHORED |= {("afhttp.profiles.cookies", "_DATE_FIELDS")}
 
 

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import afhttp
-from afhttp.runtime.pool import MAX_TABS
+from afhttp.identity.browser_pool import MAX_TABS
 from tests.harness import PAGE, eventually, is_gone
 
 POOL = """

@@ -11,11 +11,11 @@ import time
 import psutil
 import pytest
 
-from afhttp.cli.cold import NEVER_START
-from afhttp.cli.commands import COMMANDS
+from afhttp.cli.entry import NEVER_START
+from afhttp.cli.registry import COMMANDS
 from afhttp.engine.catalogue import installed
+from afhttp.planner.job import plan
 from afhttp.protocol.options import BROWSER_ARTIFACTS, FetchOptions
-from afhttp.sdk.planning import plan
 from tests.harness import AFHTTP, PAGE, browser_folders, checked, eventually, is_gone
 from tests.site.server import Visit
 
@@ -199,7 +199,7 @@ def test_a_crowd_on_a_cold_start_starts_one_daemon(fresh_cli, url):
     while any(client.poll() is None for client in clients):
         for child in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.Error):
-                daemons |= {child.pid} if "afhttp.cli.daemon" in child.cmdline() else set()
+                daemons |= {child.pid} if "afhttp.cli.daemon_main" in child.cmdline() else set()
         time.sleep(0.02)
     assert [fresh_cli.finish(client).result["status"] for client in clients] == [200] * 20
     assert daemons == {fresh_cli("session").result["pid"]}

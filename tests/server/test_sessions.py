@@ -9,7 +9,7 @@ import threading
 import psutil
 import pytest
 
-from afhttp import addresses, handshake
+from afhttp.ipc import addresses, handshake
 from tests.harness import PAGE, checked, eventually, is_gone, load
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import aiohttp
 from aiohttp import web
 
-from afhttp.browser.websocket import splice
+from afhttp.browser.cdp.websocket import splice
 
 
 async def bridge(request):

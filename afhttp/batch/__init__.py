@@ -1,0 +1,1 @@
+"""`fetch-many` and `crawl`: many fetches, one folder, and resuming."""

@@ -1,0 +1,1 @@
+"""The DevTools protocol: connections, sessions and their errors."""

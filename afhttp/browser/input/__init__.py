@@ -1,0 +1,1 @@
+"""Elements, their refs, and the mouse and keyboard that act on them."""

@@ -1,0 +1,1 @@
+"""Deciding when a page has finished loading."""

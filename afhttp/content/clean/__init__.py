@@ -1,0 +1,1 @@
+"""Removing and repairing markup before it becomes Markdown."""

@@ -1,0 +1,1 @@
+"""Recognising pages that need a browser or a person."""

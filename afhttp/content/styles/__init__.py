@@ -1,0 +1,1 @@
+"""Style sheets on the HTTP path."""

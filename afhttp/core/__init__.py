@@ -1,0 +1,1 @@
+"""Carries out a fetch or a command, for the SDK, the daemon and the host alike."""

@@ -1,0 +1,1 @@
+"""Whose cookies a call uses, in which browser and in which tabs."""

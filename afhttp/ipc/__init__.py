@@ -1,0 +1,1 @@
+"""Reaching or starting a daemon, with the standard library alone."""

@@ -1,0 +1,1 @@
+"""What stages do to a live page: act, navigate, find, observe."""

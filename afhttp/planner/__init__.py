@@ -1,0 +1,1 @@
+"""From options and a pipeline file to a compiled job."""

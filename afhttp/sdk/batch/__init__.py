@@ -1,1 +1,0 @@
-"""Many URLs in one run: `fetch-many` and `crawl`."""

@@ -1,0 +1,1 @@
+"""A session's daemon, on a local socket."""

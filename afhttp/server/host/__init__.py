@@ -1,0 +1,1 @@
+"""`afhttp host`: a browser served over HTTP and CDP."""

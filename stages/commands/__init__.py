@@ -1,0 +1,1 @@
+"""The session commands, which pipelines use too."""

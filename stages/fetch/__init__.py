@@ -1,0 +1,1 @@
+"""The stages between a URL and its document."""
