@@ -60,7 +60,10 @@ apps: browser $(APPS)/.installed
 	$(RUN) benchmarks.apps.reading $(ARGS)
 	$(RUN) benchmarks.apps.acting $(ARGS)
 
+# The manual's reference pages read the generated code, so that is written and installed first.
 docs: $(VENV)/.installed
+	$(RUN) tests.generated_code
+	$(MAKE) $(VENV)/.installed
 	$(RUN) tests.reference
 
 clean:

@@ -5,7 +5,10 @@ The launcher imports this module on every command, so the public names load on f
 
 __version__ = "0.1.0"
 _HOMES = {
+    "browser.page": ("Page",),
+    "engine.command": ("command",),
     "engine.stage": ("stage",),
+    "protocol.declared": ("ErrorCode", "WarningCode"),
     "protocol.batch_options": ("BatchItem", "BatchResult"),
     "protocol.errors": ("AfhttpError",),
     "protocol.options": ("FetchOptions",),
@@ -17,9 +20,13 @@ _HOMES = {
 
 TYPE_CHECKING = False  # Importing `typing` for the real one would cost the launcher several milliseconds.
 if TYPE_CHECKING:
+    from afhttp.browser.page import Page as Page
+    from afhttp.engine.command import command as command
     from afhttp.engine.stage import stage as stage
     from afhttp.protocol.batch_options import BatchItem as BatchItem
     from afhttp.protocol.batch_options import BatchResult as BatchResult
+    from afhttp.protocol.declared import ErrorCode as ErrorCode
+    from afhttp.protocol.declared import WarningCode as WarningCode
     from afhttp.protocol.errors import AfhttpError as AfhttpError
     from afhttp.protocol.options import FetchOptions as FetchOptions
     from afhttp.protocol.results import CommandResult as CommandResult

@@ -23,7 +23,8 @@ from afhttp.batch.pacer import Pacer
 from afhttp.batch.resume import EarlierRun
 from afhttp.batch.robots_files import RobotsFiles
 from afhttp.batch.url_lists import Item, column_name
-from afhttp.core.core import BatchContext, Core, classified
+from afhttp.core.batch_context import BatchContext
+from afhttp.core.core import Core, classified
 from afhttp.planner import loader
 from afhttp.planner.job import plan
 from afhttp.planner.steps import try_out
@@ -32,20 +33,19 @@ from afhttp.protocol.batch_options import BatchItem, BatchOptions, BatchResult, 
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.deadline import Deadline
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.options import FetchOptions
+from afhttp.protocol.extraction import Extract
+from afhttp.protocol.options import FetchOptions, PageOptions
 from afhttp.protocol.pipeline import Pipeline
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.results import FetchResult
-from afhttp.protocol.session_commands import Extract
+from afhttp.protocol.retry_rules import PASSING_STATUSES, RETRIED_IN_A_BATCH
 from afhttp.protocol.traffic import MAX_REDIRECTS
 from afhttp.runtime.artifact_folder import default_root, new_request_id
-from afhttp.runtime.retry import PASSING_STATUSES
 from afhttp.runtime.workers import INLINE_BYTES_IN_A_CROWD
 
 LOOKAHEAD = 500
 """How far past a slow site the run reads, to find work for another."""
 MAX_RETRY_AFTER_S = 120
-_PASSING_ERRORS = ("dns_resolution_failed", "target_unreachable", "tab_crashed", "cdp_unavailable", "host_unreachable")
 _CREDENTIALS = {"headers": (), "secret_headers": (), "cookies": ()}
 
 
@@ -56,7 +56,7 @@ async def streamed(items: Iterable[Item], may_block: bool) -> AsyncIterator[Item
         yield item
 
 
-def _only_reads(options: BatchOptions | FetchOptions) -> bool:
+def _only_reads(options: PageOptions) -> bool:
     return options.method in (None, "GET", "HEAD") and options.data is None and not options.form
 
 
@@ -295,7 +295,7 @@ class Batch:
             )
 
         retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(lambda error: getattr(error, "code", None) in _PASSING_ERRORS)
+            retry=tenacity.retry_if_exception(lambda error: getattr(error, "code", None) in RETRIED_IN_A_BATCH)
             | tenacity.retry_if_result(passing),
             stop=tenacity.stop_after_attempt(1 + (self._options.retry if self._repeatable or item is None else 0)),
             wait=tenacity.wait_exponential(multiplier=self._options.backoff_ms / 1000, max=MAX_RETRY_AFTER_S),

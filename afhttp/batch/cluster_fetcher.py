@@ -12,7 +12,8 @@ from typing import Any
 import orjson
 
 from afhttp.batch.local_fetcher import LocalFetcher, Sharing
-from afhttp.core.core import BatchContext, Core
+from afhttp.core.batch_context import BatchContext
+from afhttp.core.core import Core
 from afhttp.ipc import addresses
 from afhttp.protocol import extras
 from afhttp.protocol.caller import Caller

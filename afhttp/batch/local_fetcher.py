@@ -5,7 +5,9 @@ from math import inf
 from typing import Literal, Protocol
 
 from afhttp.batch.pacer import site_key
-from afhttp.core.core import BatchContext, Core
+from afhttp.core import router
+from afhttp.core.batch_context import BatchContext
+from afhttp.core.core import Core
 from afhttp.identity.identity import Identity
 from afhttp.identity.warm_contexts import WarmContexts
 from afhttp.protocol import urls
@@ -62,14 +64,14 @@ class LocalFetcher:
             batch_context, identity=identity, assets=self._assets, has_manifest=True, crowded=crowded
         )
         try:
-            return await self.core.fetch(options, self.caller, batch_context=batch_context)
+            return await router.fetch(self.core, options, self.caller, batch_context=batch_context)
         finally:
             self._ended += 1
             await self._tidy()
 
     def _new_identity(self) -> Identity:
         identity = self.core.identities.share(Identity(self.core.pool))
-        identity.lasting = True
+        identity.keep_cookies()
         return identity
 
     async def _tidy(self) -> None:

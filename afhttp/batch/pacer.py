@@ -19,15 +19,34 @@ def site_key(url: str) -> str:
     return host if "." not in host else urls.site_of(host) or host
 
 
+class _Throttler(Throttler):
+    """One start in each `period`."""
+
+    def __init__(self, period: float) -> None:
+        super().__init__(rate_limit=1, period=period, retry_interval=0.002)
+
+    def started(self) -> None:
+        """Count the period from now, since the fetch may have waited for a slot after `acquire`."""
+        self._task_logs.clear()
+        self._task_logs.append(time.monotonic())
+
+    @property
+    def is_idle(self) -> bool:
+        self.flush()
+        return not self._task_logs
+
+
 @dataclass
 class _Site:
-    interval: float
+    throttler: _Throttler
     # The throttler is unfair among waiters, so they queue here first.
     line: asyncio.Lock = field(default_factory=asyncio.Lock)
-    not_before: float = 0
+    paused_until: float = 0
+    """As the site asked, by `Retry-After`."""
 
-    def __post_init__(self) -> None:
-        self.throttler = Throttler(rate_limit=1, period=self.interval, retry_interval=0.002)
+    @property
+    def is_idle(self) -> bool:
+        return not self.line.locked() and self.paused_until < time.monotonic() and self.throttler.is_idle
 
 
 class Pacer:
@@ -40,39 +59,36 @@ class Pacer:
         key = site_key(url)
         if key not in self._sites:
             if len(self._sites) >= _MAX_SITES:
-                now = time.monotonic()
-                self._sites = {name: it for name, it in self._sites.items() if it.line.locked() or it.not_before > now}
-            rate = self._rate if self._rate is not None else 0 if urls.is_loopback(key) or not key else USUAL_RATE
-            self._sites[key] = _Site(1 / rate if rate else 0)
+                self._sites = {name: site for name, site in self._sites.items() if not site.is_idle}
+            rate = self._rate
+            if rate is None:
+                rate = 0 if urls.is_loopback(key) or not key else USUAL_RATE
+            self._sites[key] = _Site(_Throttler(1 / rate if rate else 0))
         return self._sites[key]
 
     def hold_back(self, url: str, seconds: float) -> None:
         site = self._site(url)
-        site.not_before = max(site.not_before, time.monotonic() + seconds)
+        site.paused_until = max(site.paused_until, time.monotonic() + seconds)
 
     def slow_down(self, url: str, interval: float) -> None:
-        site = self._site(url)
-        site.interval = site.throttler.period = max(site.interval, interval)
+        throttler = self._site(url).throttler
+        throttler.period = max(throttler.period, interval)
 
     @contextlib.asynccontextmanager
     async def turn(self, url: str) -> AsyncIterator[None]:
         """A site that has to wait takes no slot meanwhile, so it holds up no other."""
         site = self._site(url)
         async with site.line:
+            if site.throttler.period:
+                await site.throttler.acquire()
             while True:
-                if (wait := site.not_before - time.monotonic()) > 0:
+                if (wait := site.paused_until - time.monotonic()) > 0:
                     await asyncio.sleep(wait)
                 await self._slots.acquire()
-                if site.not_before <= time.monotonic():
+                if site.paused_until <= time.monotonic():
                     break
                 self._slots.release()  # It asked for a pause while this fetch was queueing.
-            try:
-                if site.interval:
-                    await site.throttler.acquire()
-                    self.hold_back(url, site.interval)
-            except BaseException:
-                self._slots.release()
-                raise
+            site.throttler.started()
         try:
             yield
         finally:

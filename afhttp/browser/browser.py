@@ -178,6 +178,6 @@ class Browser:
             if progress["state"] == "completed" and not tab.failure:
                 await self.source.collect(progress, download.path)
         except (AfhttpError, OSError) as error:
-            tab.failure = AfhttpError.from_exception(error)
+            tab.fail(AfhttpError.from_exception(error))
         download.state = progress["state"]
         tab.activity.set()

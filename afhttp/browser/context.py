@@ -179,17 +179,14 @@ class Context:
             return
         self.tabs[tab.id] = tab
         if not ours and opener:
-            tab.expects_page = opener.popup_url not in ("", BLANK)
-            opener.popups.append(tab)
-            opener.activity.set()
+            opener.popup_opened(tab)
         tab.attach()
 
     def download_began(self, params: Params) -> tuple[Tab, Download] | None:
         tab = next((tab for tab in self.tabs.values() if params["frameId"] in tab.frames.by_id), None)
         if tab is None:
             return None
-        tab.frames.stay(params["frameId"])
-        tab.downloads_expected = max(0, tab.downloads_expected - 1)
+        tab.download_began(params["frameId"])
         if not tab.frames.commits and (opener := next((t for t in self.tabs.values() if tab in t.popups), None)):
             self.close_tab(tab)  # It was opened for nothing but this file.
             tab = opener

@@ -133,8 +133,9 @@ class Tab:
 
     def set_rules(self, rules: Rules) -> None:
         self.interceptor.rules = rules
-        for session in self._sessions if rules.every_request or rules.routes else ():
-            self.interceptor.enable(session)
+        if rules.every_request or rules.routes:
+            for session in self._sessions:
+                self.interceptor.enable(session)
 
     def apply(self, method: str, **params: Any) -> None:
         """A setting for the tab and for each of its frames and workers, present and future."""
@@ -146,9 +147,70 @@ class Tab:
     def settings(self) -> dict[str, Params]:
         return {"Security.setIgnoreCertificateErrors": {"ignore": False}} | self._settings
 
-    def restore(self, settings: dict[str, Params]) -> None:
-        for method, params in settings.items():
-            self.apply(method, **params)
+    def set_limits(self, max_bytes: int, keep_messages: set[str]) -> None:
+        """keep_messages: the resource types whose messages are logged."""
+        self.max_bytes, self.network.keep_messages = max_bytes, keep_messages
+
+    def join(self, refs: Refs, rules: Rules, on_popup: "Callable[[Tab], bool] | None") -> None:
+        """Become one of a call's or a session's tabs. Only a session takes popups, and answers its own dialogs."""
+        self.refs, self.interceptor.rules = refs, rules
+        self.dialogs.left_open = on_popup is not None
+        if on_popup:
+            self.on_popup = on_popup
+
+    def inherit_from(self, opener: "Tab") -> None:
+        self.max_bytes = opener.max_bytes
+        self.interceptor.attended = opener.interceptor.attended
+
+    def hand_to_person(self) -> None:
+        self.interceptor.attended = True
+
+    @contextlib.contextmanager
+    def lent(self) -> Iterator[None]:
+        """While another call uses the tab. Its owner's rules, settings and listeners are then put back."""
+        rules, settings = self.interceptor.rules, self.settings
+        on_popup, on_end = self.on_popup, list(self.network.on_end)
+        left_open, attended = self.dialogs.left_open, self.interceptor.attended
+        self.interceptor.attended = False
+        try:
+            yield
+        finally:
+            if rules:
+                self.on_popup, self.network.on_end = on_popup, on_end
+                self.dialogs.left_open, self.interceptor.attended = left_open, attended
+                for method, params in settings.items():
+                    self.apply(method, **params)
+                self.set_rules(rules)
+
+    def watch_storage(self, handler: Callable[[str, Params], None]) -> None:
+        self.on_storage = handler
+        self.apply("DOMStorage.enable")
+
+    def begin_action(self) -> None:
+        """Forget what the last action opened or started."""
+        self.popups = []
+        self.popups_expected = self.downloads_expected = 0
+        self.form_problem = None
+
+    def popup_opened(self, popup: "Tab") -> None:
+        popup.expects_page = self.popup_url not in ("", BLANK)
+        self.popups.append(popup)
+        self.activity.set()
+
+    def download_began(self, frame_id: str) -> None:
+        self.frames.stay(frame_id)
+        self.downloads_expected = max(0, self.downloads_expected - 1)
+
+    def stop_waiting_for_downloads(self) -> None:
+        for download in self.downloads:
+            download.outlasted = True
+
+    def forget_download(self, download: Download) -> None:
+        self.downloads.remove(download)
+        download.path.unlink(missing_ok=True)
+
+    def fail(self, error: AfhttpError) -> None:
+        self.failure = error
 
     def clear_logs(self) -> None:
         self.network.clear(keep=())
@@ -191,13 +253,17 @@ class Tab:
 
     def _nudged(self, _: CdpSession, params: Params) -> None:
         news = params["payload"] if params["name"] == NUDGE_BINDING else ""
-        self.downloads_expected = max(0, self.downloads_expected + (news == "download") - (news == "no download"))
-        if news.startswith("invalid "):
+        if news == "download":
+            self.downloads_expected += 1
+        elif news == "no download":
+            self.downloads_expected = max(0, self.downloads_expected - 1)
+        elif news.startswith("invalid "):
             self.form_problem = news.removeprefix("invalid ")[:300]
         self.activity.set()
 
     def _window_opened(self, _: CdpSession, params: Params) -> None:
-        self.popups_expected += self.on_popup is not None
+        if self.on_popup:
+            self.popups_expected += 1
         self.popup_url = params["url"]
 
     def _stored(self, change: str, _: CdpSession, params: Params) -> None:
@@ -284,7 +350,7 @@ class Tab:
         ) and not self.frames.main.error_page
 
     def prefer_download(self, page_is_empty: bool) -> None:
-        """A page that went on to a file was only the way there, if it is empty or a person would now see the file."""
+        """Make the latest download the answer, if the page that led to it is empty or a person would see the file."""
         for traffic in self.network.exchanges if self.downloads else ():
             if (
                 traffic.url == self.downloads[-1].url

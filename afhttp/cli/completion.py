@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from afhttp.cli.parser import Common, add_flags
-from afhttp.cli.registry import COMMANDS
+from afhttp.cli.registry import all_commands
 
 
 def command_tree(with_shared_flags: bool) -> argparse.ArgumentParser:
@@ -19,11 +19,11 @@ def command_tree(with_shared_flags: bool) -> argparse.ArgumentParser:
             family, _, word = name.rpartition(" ")
             if family not in branches:
                 branches[family] = parser_of(family).add_subparsers(metavar="COMMAND")
-            summary = COMMANDS[name].summary if name in COMMANDS else f"The {name} commands."
+            summary = all_commands()[name].summary if name in all_commands() else f"The {name} commands."
             parsers[name] = branches[family].add_parser(word, help=summary, description=summary, **settings)
         return parsers[name]
 
-    for name, command in COMMANDS.items():
+    for name, command in all_commands().items():
         shared = (command.shared, Common) if with_shared_flags else ()
         add_flags(parser_of(name.removesuffix(" --tab")), command.arguments, *shared)
     return top

@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from afhttp.ipc import addresses, relay
-from afhttp.ipc.daemon_starter import Starter, start_daemon
+from afhttp.ipc.daemon_starter import DECLINED, start_daemon
 
 if TYPE_CHECKING:
     from afhttp.cli.output import Message
@@ -17,33 +17,27 @@ NEVER_START |= {"pipeline", "profile", "report", "session", "skill", "ui"}
 
 def run(argv: list[str], session: str | None, earlier: str | None) -> int:
     """session: the launcher's guess, or None if no daemon is to be used. earlier: how its own attempt ended."""
-    starter = None
-    if (
-        session
-        and not earlier
-        and argv
-        and argv[0] not in NEVER_START
-        and {"-h", "--help", "--version"}.isdisjoint(argv)
-    ):
-        # The parser's imports and the daemon's take about as long as each other, so they run side by side.
-        starter = start_daemon(addresses.socket_folder(), session)
-        if starter is None and (sock := addresses.connect(addresses.socket_folder(), session)):
+    problem = None
+    asks_for_help = not argv or argv[0] == "help" or not {"-h", "--help", "--version"}.isdisjoint(argv)
+    if session and not earlier and not asks_for_help and argv[0] not in NEVER_START:
+        # The new daemon parses the command, so that this process need not load the parser as well.
+        problem = start_daemon(addresses.socket_folder(), session, relay.request(argv))
+        if problem is None and (sock := addresses.connect(addresses.socket_folder(), session)):
             if isinstance(outcome := relay.relay(sock, argv), int):
                 return outcome
             earlier = outcome
     from afhttp.cli import output
-    from afhttp.cli.parser import parse
+    from afhttp.cli.parser import Invocation, parse
     from afhttp.protocol.errors import AfhttpError
 
-    invocation = parse(argv, os.environ)
-    stays_local = not invocation.command or invocation.command.runs == "locally"
-    if starter and (stays_local or output.immediate(invocation) or starter.session != invocation.session(os.environ)):
-        starter.abandon()
-        starter = None
+    invocation = Invocation()
     try:
+        invocation = parse(argv, os.environ)
         if earlier in ("lost", "silent"):
             raise _gone(earlier)
-        return _emit(output.immediate(invocation) or _dispatch(argv, invocation, starter))
+        return _emit(
+            output.immediate(invocation) or _dispatch(argv, invocation, None if problem == DECLINED else problem)
+        )
     except Exception as error:
         return _emit(output.failed(AfhttpError.from_exception(error), invocation.common))
 
@@ -70,7 +64,8 @@ def _run_here(invocation: "Invocation") -> "list[Message]":
     return run_locally.run(invocation)
 
 
-def _dispatch(argv: list[str], invocation: "Invocation", starter: Starter | None) -> "list[Message]":
+def _dispatch(argv: list[str], invocation: "Invocation", problem: str | None) -> "list[Message]":
+    """problem: why a daemon could not be started, if that has been tried."""
     from afhttp.protocol.errors import AfhttpError
 
     assert invocation.command
@@ -86,11 +81,9 @@ def _dispatch(argv: list[str], invocation: "Invocation", starter: Starter | None
     first_call = relay.request(argv)
     outcome: int | str = "lost"
     for _ in range(3):  # A daemon may be on its way out just as it is reached.
-        sock = None if starter else addresses.connect(addresses.socket_folder(), session)
+        sock = addresses.connect(addresses.socket_folder(), session)
         if sock is None and runs != "in_daemon":
-            starter = starter or start_daemon(addresses.socket_folder(), session)
-            problem = starter.confirm(first_call) if starter else None
-            starter = None
+            problem = problem or start_daemon(addresses.socket_folder(), session, first_call)
             if problem and needs_daemon:
                 raise AfhttpError("daemon_unavailable", f"the daemon could not start: {problem}")
             if problem:  # A read-only home, say. The fetch itself needs no daemon.

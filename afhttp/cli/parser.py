@@ -11,9 +11,10 @@ from typing import Annotated, Any, Literal, NoReturn
 from pydantic import ValidationError
 
 import afhttp
-from afhttp.cli.registry import COMMANDS, Command
+from afhttp.cli.registry import Command, all_commands, find_command
 from afhttp.engine.catalogue import suggestion
 from afhttp.ipc.addresses import is_valid_name
+from afhttp.protocol.declared import ErrorCode
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.option_types import NAME_RULE
 from afhttp.protocol.options import FetchOptions, Flag, Options, SessionOptions, first_problem, flag_name, flag_of
@@ -53,7 +54,7 @@ _OWN_DEFAULTS = {"host": {"output_to": "stdout"}, "mcp": {"output_to": "stderr"}
 
 
 class Rejection(AfhttpError):
-    def __init__(self, code: str, message: str, command: str = "") -> None:
+    def __init__(self, code: ErrorCode, message: str, command: str = "") -> None:
         super().__init__(code, message, f"Run `{' '.join(filter(None, ['afhttp', command]))} --help`.")
 
 
@@ -118,7 +119,8 @@ def add_flags(parser: Any, *models: type[Options] | None) -> dict[str, bool]:
         shape: dict[str, Any] = {"metavar": flag.metavar} if flag.metavar else {"nargs": 0}
         group = groups.get(flag.group) or groups.setdefault(flag.group, parser.add_argument_group(flag.group))
         spellings = [*filter(None, [flag.short, flag_name(name, model_field)])]
-        shown += " Repeatable." * flag.repeats
+        if flag.repeats:
+            shown += " Repeatable."
         group.add_argument(*spellings, dest=name, action="append" if flag.repeats else _Once, help=shown, **shape)
         takes_value |= dict.fromkeys(spellings, flag.metavar is not None)
     return takes_value
@@ -140,14 +142,14 @@ def _new_parser(name: str, usage: str, description: str) -> _Parser:
 
 
 @cache
-def command_parser(name: str) -> _Parser:
-    command = COMMANDS[name]
+def command_parser(command: Command) -> _Parser:
+    name = command.name
     slots = [
         (flag_of(it), it.is_required()) for it in command.arguments.model_fields.values() if flag_of(it).positional
     ]
-    shown = [(f"{flag.metavar}{'...' * flag.repeats}", required) for flag, required in slots]
+    shown = [(f"{flag.metavar}..." if flag.repeats else str(flag.metavar), required) for flag, required in slots]
     usage = " ".join(["afhttp", name, *(word if required else f"[{word}]" for word, required in shown), "[flags]"])
-    forms = [it for it in COMMANDS.values() if it.name in (name, f"{name} --tab")]
+    forms = dict.fromkeys(filter(None, [command, find_command(name, "--tab")]))
     examples = "\n".join(f"  afhttp {it.name} {example}".rstrip() for it in forms for example in it.examples)
     parser = _new_parser(f"afhttp {name}", usage, f"{command.summary}\n\nExamples:\n{examples}")
     parser.takes_value |= add_flags(parser, command.arguments, command.shared, Common)
@@ -155,8 +157,22 @@ def command_parser(name: str) -> _Parser:
 
 
 @cache
+def _shared_parser() -> _Parser:
+    """For the flags that every session command takes."""
+    parser = _new_parser("afhttp", "", "")
+    parser.takes_value |= add_flags(parser, SessionOptions, Common)
+    return parser
+
+
+def shared_options(argv: Sequence[str]) -> SessionOptions:
+    """The options of a session command that has no flags of its own, read without loading the command."""
+    flags, _ = _attach_values(argv, _shared_parser())
+    return SessionOptions.parse(_take(vars(_shared_parser().parse_args(flags)), SessionOptions))
+
+
+@cache
 def top_parser() -> _Parser:
-    listed = "\n".join(f"  {command.name:<21}{command.summary}" for command in COMMANDS.values())
+    listed = "\n".join(f"  {command.name:<21}{command.summary}" for command in all_commands().values())
     examples = "\n".join(
         f"  afhttp {example}" for example in ("fetch example.com", "open example.com", "snapshot -i", "click @e3")
     )
@@ -192,11 +208,11 @@ def _attach_values(argv: Sequence[str], parser: _Parser) -> tuple[list[str], lis
 
 
 def _unknown(kind: str, word: str, known: Mapping[str, object]) -> str:
-    named = f" {word}" if kind == "flag" and re.fullmatch(r"--[A-Za-z-]+|-[A-Za-z]", word) else ""
+    named = f": {word}" if kind == "flag" and re.fullmatch(r"--[A-Za-z-]+|-[A-Za-z]", word) else ""
     habit = "fetch URL" if kind == "command" and re.search(r"[.:]", word) else _HABITS.get(word)
     if habit and habit.split()[0] in known:
-        return f"there is no such {kind}{':' * bool(named)}{named}; did you mean {habit}?"
-    return f"there is no such {kind}{':' * bool(named)}{named}{suggestion(word, known)}"
+        return f"there is no such {kind}{named}; did you mean {habit}?"
+    return f"there is no such {kind}{named}{suggestion(word, known)}"
 
 
 def _validated(model: type[Options], given: dict[str, Any]) -> Any:
@@ -216,7 +232,7 @@ def _validated(model: type[Options], given: dict[str, Any]) -> Any:
 def _command_position(argv: Sequence[str]) -> int:
     position = 0
     while position < len(argv) and argv[position].startswith("-"):
-        position += 2 if command_parser("open").takes_value.get(argv[position]) else 1
+        position += 2 if _shared_parser().takes_value.get(argv[position]) else 1
     return position
 
 
@@ -232,25 +248,25 @@ def _interpret(argv: Sequence[str], env: Mapping[str, str], invocation: Invocati
     argv = [*argv[1:], "--help"] if argv[:1] == ["help"] else argv
     position = end = _command_position(argv)
     if position < len(argv):
-        invocation.command = COMMANDS.get(" ".join(argv[position : position + 2])) or COMMANDS.get(argv[position])
+        invocation.command = find_command(*argv[position : position + 2])
         if invocation.command is None:
-            family = [name for name in COMMANDS if name.startswith(f"{argv[position]} ")]
+            family = [name for name in all_commands() if name.startswith(f"{argv[position]} ")]
             if family and not {"-h", "--help"}.isdisjoint(argv):
-                invocation.text = "".join(f"afhttp {name:<21}{COMMANDS[name].summary}\n" for name in family)
+                invocation.text = "".join(f"afhttp {name:<21}{all_commands()[name].summary}\n" for name in family)
                 return
             if family:
-                guess = suggestion(" ".join(argv[position : position + 2]), family) * bool(argv[position + 1 :])
+                guess = suggestion(" ".join(argv[position : position + 2]), family) if argv[position + 1 :] else ""
                 raise Rejection("cli_unknown_command", f"the commands of that name are: {', '.join(family)}{guess}")
-            _attach_values(argv[:position], command_parser("open"))
+            _attach_values(argv[:position], _shared_parser())
             raise Rejection(
                 "cli_unknown_command",
-                _unknown("command", argv[position], dict.fromkeys(name.split()[0] for name in COMMANDS)),
+                _unknown("command", argv[position], dict.fromkeys(name.split()[0] for name in all_commands())),
             )
         if argv[position] == "upload" and any(re.match(r"--(tab|selector|file)(=|$)", word) for word in argv):
-            invocation.command = COMMANDS["upload --tab"]
+            invocation.command = find_command("upload", "--tab") or invocation.command
         end += len(invocation.command.name.removesuffix(" --tab").split())
     command = invocation.command
-    parser = command_parser(command.name) if command else top_parser()
+    parser = command_parser(command) if command else top_parser()
     flags, positionals = _attach_values([*argv[:position], *argv[end:]], parser)
     given = vars(parser.parse_args(flags)) if flags else {}
     if given.pop("help", False) or given.pop("version", False) or not argv:

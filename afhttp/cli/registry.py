@@ -1,16 +1,18 @@
-"""The commands that exist."""
+"""The command line's commands: its own, and those that stages declare."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from afhttp.engine.catalogue import installed
 from afhttp.protocol.batch_options import BatchOptions, CrawlOptions
 from afhttp.protocol.host_options import CONTROL_COMMANDS, Control, HostOptions
 from afhttp.protocol.option_types import Name, Strings
 from afhttp.protocol.options import CallOptions, FetchOptions, Flag, McpOptions, Options, SessionOptions
-from afhttp.protocol.session_commands import SESSION_COMMANDS
+from afhttp.protocol.session_commands import WITHOUT_A_STAGE, SessionCommand
 
 
 class WhichSession(Options):
@@ -133,7 +135,11 @@ class Command:
         return SessionOptions if self.runs == "in_session" else None
 
 
-COMMANDS = {
+def _in_session(command: SessionCommand) -> Command:
+    return Command(command.name, command.summary, command.arguments, "in_session", (command.example,))
+
+
+_OWN = {
     command.name: command
     for command in (
         Command(
@@ -176,7 +182,7 @@ COMMANDS = {
             ("--output plain > pipeline.schema.json",),
         ),
         Command("pipeline stages", "List the stages and their options.", Options, "locally"),
-        *(Command(it.name, it.summary, it.arguments, "in_session", (it.example,)) for it in SESSION_COMMANDS.values()),
+        *map(_in_session, WITHOUT_A_STAGE.values()),
         Command(
             "batch",
             "Run several session commands in one call.",
@@ -246,3 +252,21 @@ COMMANDS = {
         ),
     )
 }
+
+
+@cache
+def all_commands() -> dict[str, Command]:
+    """In the order of `--help`. This loads every stage."""
+    names = list(_OWN)
+    leading = names[: names.index(next(iter(WITHOUT_A_STAGE)))]
+    declared = {name: _in_session(it) for name, it in installed().commands.items()}
+    return {name: _OWN[name] for name in leading} | declared | _OWN
+
+
+def own_command(*words: str) -> Command | None:
+    """The command that the words begin with, if it can be told without loading the stages."""
+    return _OWN.get(" ".join(words[:2])) or _OWN.get(words[0])
+
+
+def find_command(*words: str) -> Command | None:
+    return own_command(*words) or all_commands().get(" ".join(words[:2])) or all_commands().get(words[0])

@@ -53,20 +53,19 @@ async def in_daemon(
 
 
 async def _work(daemon: "Daemon", invocation: Invocation, caller: Caller) -> BaseModel:
-    from afhttp.core.host_commands import control
-    from afhttp.core.session_commands import run_command
+    from afhttp.core import router
 
     assert invocation.command
     name, arguments = invocation.command.name, invocation.arguments
     if isinstance(arguments, FetchOptions):
-        return await daemon.core.fetch(await with_body_read(arguments, caller), caller)
+        return await router.fetch(daemon.core, await with_body_read(arguments, caller), caller)
     if isinstance(arguments, Control):
-        return await control(daemon.core, name, arguments, caller)
+        return await router.control(daemon.core, name, arguments, caller)
     if isinstance(arguments, Batch):
         return await _batch(daemon, arguments, invocation.options, caller)
     if name in ("close", "session"):
         return await daemon.close() if name == "close" else daemon.describe()
-    return await run_command(
+    return await router.command(
         daemon.core, daemon.core.session(daemon.session), name, arguments, invocation.options, caller
     )
 

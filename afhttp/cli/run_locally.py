@@ -106,7 +106,7 @@ async def _work(invocation: Invocation) -> BaseModel:
 
 
 async def _in_engine(invocation: Invocation, progress: Callable[[dict[str, Any]], None]) -> BaseModel:
-    from afhttp.cli.preload import load_engine
+    from afhttp.cli.preload import load_engine, sure_to_launch
     from afhttp.identity.browser_pool import BrowserPool
 
     assert invocation.command
@@ -114,7 +114,8 @@ async def _in_engine(invocation: Invocation, progress: Callable[[dict[str, Any]]
     pool = BrowserPool(keep_spares=isinstance(arguments, FetchMany | CrawlFrom))
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(pool.close)
-        await load_engine(pool, invocation, Caller())
+        await load_engine(pool, sure_to_launch(arguments), Caller())
+        from afhttp.core import router
         from afhttp.core.core import Core
 
         stack.push_async_callback((core := Core(pool)).close)
@@ -127,11 +128,9 @@ async def _in_engine(invocation: Invocation, progress: Callable[[dict[str, Any]]
 
             return await takeover.run(core, arguments, progress)
         if isinstance(arguments, Control):
-            from afhttp.core.host_commands import control
-
-            return await control(core, name, arguments, Caller())
+            return await router.control(core, name, arguments, Caller())
         assert isinstance(arguments, FetchOptions)
-        return await core.fetch(await run_in_daemon.with_body_read(arguments, Caller()), Caller())
+        return await router.fetch(core, await run_in_daemon.with_body_read(arguments, Caller()), Caller())
 
 
 def _ask_all(command: str) -> list[dict[str, Any]]:

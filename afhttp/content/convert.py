@@ -1,4 +1,4 @@
-"""Everything that a fetch wants to know about one document, in one call that can run in another process."""
+"""Converts one response into its views and the facts about it, in one call that can run in another process."""
 
 import re
 from dataclasses import dataclass, field
@@ -22,7 +22,9 @@ from afhttp.content.formats.pdf import read_pdf
 from afhttp.content.styles.hidden_text import Styling, apply_styles
 from afhttp.protocol import effort
 from afhttp.protocol.content import ContentAction, ContentArtifact, ContentWarning
+from afhttp.protocol.declared import WarningCode
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.media_types import Kind, media_type
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.traffic import Response
 from afhttp.protocol.urls import page_of
@@ -31,8 +33,6 @@ MAX_DOCUMENT_BYTES = 64 << 20
 _HTML_START = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|!--|html|head|body|script|title|meta|div|h1|p)\b", re.I
 )
-_TEXT_TYPES = re.compile(r"text/.*|.*[/+](?:json|xml|javascript|yaml|toml|x-ndjson|x-yaml|x-sh)")
-_LANGUAGES = re.compile(r"json|xml|javascript|css|yaml|toml|csv")
 _CLOSED_IN_XML = re.compile(rb"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
 _ONLY_TAGS = re.compile(r"(?:\s*+<[^<>]*+>)*+\s*+")
 _VERY_DEEP = " > ".join("*" * 60)
@@ -59,8 +59,7 @@ class ConvertOptions:
 
 @dataclass
 class Converted:
-    kind: str
-    """`html`, `pdf`, `text` or `binary`."""
+    kind: Kind
     title: str = ""
     views: dict[str, bytes] = field(default_factory=dict)
     unreadable: AfhttpError | None = None
@@ -94,17 +93,20 @@ class Converted:
     def has_real_content(self) -> bool:
         return self.own_chars >= (80 if self.shell in (None, shell.MERELY_SHORT) else shell.THIN_CHARS)
 
-    def warn(self, code: str, detail: str) -> None:
+    def warn(self, code: WarningCode, detail: str) -> None:
         self.warnings.append({"code": code, "detail": detail})
 
 
-def kind_of(response: Response) -> str:
+def kind_of(response: Response) -> Kind:
+    """By its media type, or by its first bytes if it has none or is a PDF."""
     mime, start = response.mime_type, response.read(1024)
     if (start.startswith(b"%PDF-") and mime != "text/plain") or (mime == "application/pdf" and b"%PDF-" in start):
         return "pdf"
-    if mime in ("text/html", "application/xhtml+xml") or (not mime and _HTML_START.match(start)):
-        return "html"
-    return "text" if _TEXT_TYPES.fullmatch(mime) or (not mime and b"\0" not in start) else "binary"
+    if not mime:
+        if _HTML_START.match(start):
+            return "html"
+        return "binary" if b"\0" in start else "text"
+    return "binary" if mime == "application/pdf" else media_type(mime).kind
 
 
 def read(response: Response, snapshot: Snapshot | None, ask: ConvertOptions) -> Converted:
@@ -120,7 +122,7 @@ def read(response: Response, snapshot: Snapshot | None, ask: ConvertOptions) -> 
             _read_html(reading, response, snapshot, ask)
         else:
             reading.expectation_met, reading.selector_matched = ask.expect is None, ask.selector is None
-            (_read_pdf if reading.kind == "pdf" else _read_text)(reading, response, ask)
+            _CONVERTERS[reading.kind](reading, response, ask)
     except AfhttpError as error:
         reading.unreadable = error
         reading.expectation_met = ask.expect is None
@@ -238,7 +240,9 @@ def _article(root: Element) -> list[Element]:
     if best is None or len(best.text) < 0.5 * sum(len(part.text) for part in articles) or len(best.text) < 200:
         best = scope if scope != root else root.main_content() or root
     headline = None if best.select_one("h1") else scope.select_one("h1")
-    return [headline, best] if headline else [best] if best != root else list(root.select(":scope > *"))
+    if headline:
+        return [headline, best]
+    return [best] if best != root else list(root.select(":scope > *"))
 
 
 def _drop_menus(root: Element) -> None:
@@ -300,7 +304,7 @@ def _read_text(reading: Converted, response: Response, ask: ConvertOptions) -> N
     declared = re.match(rb"""<\?xml[^>]*encoding=["']([\w-]+)""", body)
     charset = documents.known_charset(response.charset or (declared[1].decode() if declared else None))
     text = documents.decode(body, charset)
-    language = _LANGUAGES.search(mime)
+    language = media_type(mime).language
     structure = render.Structure()
     if "content_json" in ask.views:
         structure.sections.append({"heading": "", "level": 0, "text": text.splitlines(), "links": []})
@@ -308,7 +312,11 @@ def _read_text(reading: Converted, response: Response, ask: ConvertOptions) -> N
     reading.wall = detect_wall(response.status, response.headers, "", "", text[:500] if response.status == 403 else "")
     if reading.wall:
         reading.warn(reading.wall.kind, reading.wall.detail)
-    _finish(reading, response, ask, documents.fenced(text, language[0]) if language else text, text, structure, [])
+    _finish(reading, response, ask, documents.fenced(text, language) if language else text, text, structure, [])
+
+
+_CONVERTERS = {"pdf": _read_pdf, "text": _read_text}
+"""For the kinds that have no elements."""
 
 
 def _finish(

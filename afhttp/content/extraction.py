@@ -18,7 +18,7 @@ from afhttp.content.detect.needs_browser import Scripting
 from afhttp.content.dom import marks
 from afhttp.content.formats.html import squeeze
 from afhttp.content.styles.hidden_text import apply_styles
-from afhttp.protocol.session_commands import Extract, split_field
+from afhttp.protocol.extraction import Extract, split_field
 from afhttp.protocol.snapshots import Snapshot
 from afhttp.protocol.traffic import Response
 

@@ -65,14 +65,10 @@ class DaemonLink:
         with contextlib.suppress(AfhttpError):
             await self._call({"command": "close"}, Caller("/", {}), False, name)
 
-    def _start(self) -> str | None:
-        starter = start_daemon(self.folder, self.session)
-        return starter.confirm() if starter else None
-
     async def _connect(self, start: bool) -> socket.socket:
         sock = addresses.connect(self.folder, self.session)
         if sock is None and start:
-            if problem := await asyncio.to_thread(self._start):
+            if problem := await asyncio.to_thread(start_daemon, self.folder, self.session):
                 raise AfhttpError("daemon_unavailable", f"the daemon could not start: {problem}")
             sock = addresses.connect(self.folder, self.session)
         if sock is None:

@@ -8,9 +8,9 @@ from afhttp.browser.launch.backends import Backend, backend_of
 from afhttp.browser.launch.discovery import family_of
 from afhttp.browser.screenshot import MAX_PIXELS
 from afhttp.identity.identity import Identity
+from afhttp.protocol.declared import Artifact
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.host_options import HANDOFF_TTL_S
-from afhttp.protocol.option_types import Artifact
 from afhttp.protocol.options import FetchOptions
 
 _RISK = "It may write tokens and personal data into artifacts."

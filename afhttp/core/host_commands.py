@@ -10,12 +10,9 @@ from afhttp.browser.cdp.connection import CdpSession, Params
 from afhttp.browser.context import Context
 from afhttp.core import health
 from afhttp.core.core import Core, classified, deadline_for
-from afhttp.core.daemon_client import DaemonLink
 from afhttp.core.session import LiveSession
 from afhttp.core.session_commands import run_command
 from afhttp.identity.identity import Identity
-from afhttp.ipc import addresses
-from afhttp.protocol import session_commands
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.host_options import Cdp, Control, OnTab, Panel, UploadToTab
@@ -27,43 +24,23 @@ from afhttp.takeover.kept_tabs import host_line
 _EVENT_TIMEOUT_MS = 5000
 
 
-async def control(
-    core: Core, name: str, arguments: Control, caller: Caller, session: LiveSession | None = None
+async def run_control(
+    core: Core, name: str, arguments: Control, caller: Caller, session: LiveSession | None
 ) -> CommandResult:
+    """About a session's browser or, with no session, the one that the arguments name."""
     with classified(Redactor()):
         call = arguments.as_call()
-        if isinstance(arguments, Cdp) and isinstance(arguments.params, str):
-            arguments = Cdp.parse(arguments.given() | {"params": _decoded(await caller.read(arguments.params[1:]))})
-        source = None if arguments.session or session else call.source(caller.env)
-        elsewhere = source is not None and source[0] != "provider"
-        if not elsewhere and session is None:
-            wanted = arguments.session or caller.env.get("AFHTTP_SESSION") or "default"
-            if not core.home or core.home[1] != wanted:
-                return await DaemonLink(addresses.socket_folder(caller.env), wanted).command(
-                    name, arguments, caller=caller, start=True
-                )
-            session = core.session(wanted)
-        if session and session.host:
-            return await session.forwarded(session.host.command(name, arguments, caller=caller, guest=session.name))
-        remote = await core.identities.acquire(call, caller) if elsewhere else None
+        remote = None if session else await core.identities.acquire(call, caller)
         deadline = deadline_for(call, caller)
+        grace_s = 0.2 if isinstance(arguments, UploadToTab) else 0  # Its own error says more.
         try:
-            async with asyncio.timeout(deadline.remaining + 0.2 * isinstance(arguments, UploadToTab)):
+            async with asyncio.timeout(deadline.remaining + grace_s):
                 return await _Controller(core, caller, session, remote).run(name, arguments)
         except TimeoutError:
             raise AfhttpError("cdp_timeout", f"{name} had no answer within {deadline.timeout_ms}ms") from None
         finally:
             if remote:
                 await core.identities.release(remote)
-
-
-def _decoded(content: bytes) -> Params:
-    import json  # It finds the encoding, with or without a BOM.
-
-    with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(params := json.loads(content), dict):
-            return params
-    raise AfhttpError("invalid_argument", "--params is not a JSON object")
 
 
 class _Controller:
@@ -157,14 +134,21 @@ class _Controller:
         path = self.caller.path(arguments.file)
         visit = LiveSession.visiting(self.core.identities, identity, target_id)
         try:
-            upload = session_commands.Upload(target=arguments.selector, files=(str(path),))
+            upload = self.core.catalogue.commands["upload"].arguments.parse(
+                {"target": arguments.selector, "files": str(path)}
+            )
             options = SessionOptions.parse(
                 {"timeout_ms": arguments.timeout_ms} if "timeout_ms" in arguments.model_fields_set else {}
             )
             done = await run_command(self.core, visit, "upload", upload, options, self.caller)
         finally:
             await visit.end()
-        fields = {"tab_id": arguments.tab, "selector": arguments.selector, "path": path, "size_bytes": done.size_bytes}
+        fields = {
+            "tab_id": arguments.tab,
+            "selector": arguments.selector,
+            "path": path,
+            "size_bytes": dict(done)["size_bytes"],
+        }
         return CommandResult(code="upload", warnings=done.warnings, **fields)
 
 
@@ -194,7 +178,9 @@ async def _send(context: Context, target_id: str, arguments: Cdp) -> dict[str, A
                 raise
             raise AfhttpError("cdp_error", error.message, "Check the method's name and its parameters.") from None
         if event:
-            ms = int(re.sub(r"\D", "", patience) or _EVENT_TIMEOUT_MS) * (1000 if re.search(r"\ds$", patience) else 1)
+            ms = int(re.sub(r"\D", "", patience) or _EVENT_TIMEOUT_MS)
+            if re.search(r"\ds$", patience):
+                ms *= 1000
             try:
                 answer["event"] = {"method": event, "params": await asyncio.wait_for(heard.get(), ms / 1000)}
             except TimeoutError:

@@ -16,29 +16,12 @@ from afhttp.protocol.options import Options
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.results import CommandResult, FetchWarning
 from afhttp.protocol.secret_signs import card_numbers
+from afhttp.protocol.session_commands import SessionCommand
 from afhttp.runtime.artifact_folder import unused
 from afhttp.runtime.run import Run
 
 MAX_STEPS = 1000
-_REPLAYED = {
-    "open",
-    "back",
-    "forward",
-    "reload",
-    "click",
-    "dblclick",
-    "hover",
-    "focus",
-    "fill",
-    "type",
-    "press",
-    "select",
-}
-_REPLAYED |= {"check", "uncheck", "scroll", "scrollintoview", "drag", "upload", "wait", "evaluate", "dialog", "set"}
-_REPLAYED |= {"screenshot", "pdf", "network_route", "network_unroute"}
 _SCRIPTS = ("script", "fn")
-_CHANGES = {"tab": ("list",), "cookies": ("get",), "state": ("save",)}
-"""Commands that a pipeline cannot repeat, each with the actions that change nothing."""
 
 
 @dataclass
@@ -54,25 +37,23 @@ class Recording:
         self.inputs.append(f"{name}{taken + 1}" if taken else name)
         return f"${{{self.inputs[-1]}}}"
 
-    def note(self, stage: str, arguments: Options, run: Run, result: CommandResult) -> None:
-        given = arguments.model_dump(mode="json", exclude_unset=True, exclude={"path", "text_secret"})
-        action = getattr(arguments, "action", None)
-        unrepeatable = stage in _CHANGES and action not in _CHANGES[stage]
-        if (
-            unrepeatable
-            or given.get("setting") == "headers"
-            or (stage == "storage" and action in ("set", "remove", "clear"))
-        ):
+    def note(self, command: SessionCommand, arguments: Options, run: Run, result: CommandResult) -> None:
+        stage = command.stage
+        replay = command.replay(arguments) if callable(command.replay) else command.replay
+        if replay == "gap":
             self.gaps[f"a {stage} command"] = None
-        elif stage in _REPLAYED and action != "status":
+        elif replay == "repeat":
+            given = arguments.model_dump(mode="json", exclude_unset=True, exclude={"path", "text_secret"})
             if "opened_tab" in (result.model_extra or {}):
                 self.gaps["what was done in a popup"] = None
             if len(self.steps) >= MAX_STEPS:
                 self.gaps[f"all after the first {MAX_STEPS} steps"] = None
             elif stage == "open" and self.start_url is None:
                 self.start_url = given["url"]
-            else:  # A pipeline says how to answer a dialog before the step that opens it.
-                self.steps.insert(len(self.steps) - (stage == "dialog"), (stage, self._written(stage, given, run)))
+            elif stage == "dialog":  # A pipeline says how to answer a dialog before the step that opens it.
+                self.steps.insert(-1, (stage, self._written(stage, given, run)))
+            else:
+                self.steps.append((stage, self._written(stage, given, run)))
 
     def _written(self, stage: str, given: dict[str, Any], run: Run) -> dict[str, Any]:
         written: dict[str, Any] = {}
@@ -80,10 +61,12 @@ class Recording:
             if key == "files":
                 written[key] = [self._input("file") for _ in value]
             elif isinstance(value, str) and key not in _SCRIPTS:
-                written[key] = literal(run.durable.get(value, value))
+                written[key] = literal(run.durable_targets.get(value, value))
             else:
                 written[key] = value
-        return written | ({"text": self._input("password")} if run.entered_secret and stage in ("fill", "type") else {})
+        if stage in ("fill", "type") and run.page and run.page.entered_secret:
+            written["text"] = self._input("password")
+        return written
 
     def _without_secrets(self, key: str, value: Any, redactor: Redactor) -> Any:
         """Judged only now, since a value may have turned out to be a secret after it was entered."""
@@ -94,7 +77,9 @@ class Recording:
         for number in (cards := card_numbers(value)):
             redactor.learn(number)
         if key not in (*_SCRIPTS, "body"):
-            return value if redactor.url(value) == value else self._input("card" if cards else key)
+            if redactor.url(value) == value:
+                return value
+            return self._input("card" if cards else key)
         if (masked := redactor.payload(value) if key == "body" else redactor.text(value)) != value:
             self.gaps[f"a secret in a {'route' if key == 'body' else 'script'}, which is now {MASK}"] = None
         return masked

@@ -1,4 +1,4 @@
-"""What an execution amounts to: a result, or an error, with the trace either way."""
+"""Turns a finished execution into a result or an error, with its trace and warnings."""
 
 import contextlib
 from pathlib import Path
@@ -26,14 +26,14 @@ def _review(run: Run, execution: Execution) -> tuple[list[Attempt], list[FetchWa
     warnings = list({id(w) if w.request_id else repr(w): w for attempt in attempts for w in attempt.warnings}.values())
     for attempt in attempts:
         if attempt.error:
-            raise _failure(run, attempt.error, attempt, warnings)
+            raise _failure(run, execution, attempt.error, attempt, warnings)
     return attempts, warnings, next((attempt for attempt in attempts if attempt.status == "timeout"), None)
 
 
 def conclude_command(run: Run, execution: Execution, code: str, step: str) -> CommandResult:
     _, warnings, late = _review(run, execution)
     if late:
-        raise _failure(run, AfhttpError("navigation_timeout", _timeout_message(run, late)), late, warnings)
+        raise _failure(run, execution, AfhttpError("navigation_timeout", _timeout_message(run, late)), late, warnings)
     value = execution.value(execution.plan.steps[step])
     fields = {f"{step}_file": value} if isinstance(value, Path) else value
     return CommandResult(code=code, warnings=warnings, trace=run.trace.brief(), **fields | run.fields)
@@ -47,7 +47,7 @@ async def write_answers(run: Run, job: Job, execution: Execution) -> None:
             if (masked := run.redactor.answer(answer)) != answer:
                 attempt.warnings.append(masking_warning(name))
             file = run.folder.reserve(f"{name}.json", owner=name)
-            attempt.value = run.kept[f"{name}_file"] = await run.write(file, orjson.dumps(masked, default=str))
+            attempt.value = attempt.files[f"{name}_file"] = await run.write(file, orjson.dumps(masked, default=str))
 
 
 def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:
@@ -57,11 +57,15 @@ def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:
         views = job.outputs.keys() - _NOT_VIEWS or job.outputs.keys()
         acted = all(node in execution.settled for node in job.plan.nodes if node.stage.is_action)
         if views.isdisjoint(files) or not acted:
-            raise _failure(run, AfhttpError("navigation_timeout", _timeout_message(run, late)), late, warnings)
+            raise _failure(
+                run, execution, AfhttpError("navigation_timeout", _timeout_message(run, late)), late, warnings
+            )
     elif job.insisted and not files and "download_file" not in run.fields:
         broken = [w for w in warnings if w.code == "artifact_capture_failed" and w.artifact in job.insisted]
         if broken:
-            raise _failure(run, AfhttpError(broken[0].code, broken[0].detail), attempts[-1], warnings)
+            raise _failure(
+                run, execution, AfhttpError("artifact_capture_failed", broken[0].detail), attempts[-1], warnings
+            )
 
     explained = {
         warning.artifact for warning in warnings if warning.code in ("artifact_capture_failed", "backend_unsupported")
@@ -74,7 +78,7 @@ def conclude(run: Run, job: Job, execution: Execution) -> FetchResult:
                 FetchWarning(artifact=name, code="artifact_capture_timeout", detail=_timeout_message(run, late))
             )
         elif name in job.insisted:
-            shown = "this response is no page that a browser shows" if trace.render_used else "it needs the browser"
+            shown = "this response is no page that a browser shows" if run.page else "it needs the browser"
             warnings.append(FetchWarning(artifact=name, code="backend_unsupported", detail=f"no {name}: {shown}"))
     return FetchResult(
         request_id=run.folder.request_id,
@@ -103,14 +107,20 @@ def keep_record(run: Run, outcome: FetchResult | AfhttpError) -> None:
 
 def _timeout_message(run: Run, late: Attempt) -> str:
     waiting = f", waiting for {late.awaiting}" if late.awaiting else ""
-    call = "the command" if run.tabs.lasting else "fetch"
+    call = "the command" if run.tabs.outlives_call else "fetch"
     return f"{call} timed out after {run.deadline.timeout_ms}ms during {late.node.id}{waiting}"
 
 
-def _failure(run: Run, cause: AfhttpError, attempt: Attempt, warnings: list[FetchWarning]) -> AfhttpError:
+def _failure(
+    run: Run, execution: Execution, cause: AfhttpError, attempt: Attempt, warnings: list[FetchWarning]
+) -> AfhttpError:
     error = AfhttpError(cause.code, cause.message, cause.hint)
-    error.details = cause.details if run.tabs.lasting else cause.details | {"request_url": run.outbound.shown_url}
+    error.details = cause.details if run.tabs.outlives_call else cause.details | {"request_url": run.outbound.shown_url}
     run.trace.current_stage = attempt.node.id
-    error.trace = run.trace.brief() if run.tabs.lasting else run.trace
-    error.files, error.warnings = dict(run.kept), warnings
+    error.trace = run.trace.brief() if run.tabs.outlives_call else run.trace
+    written = {field: path for it in execution.attempts.values() for field, path in it.files.items()}
+    if "download_file" in run.fields:
+        written["download_file"] = run.fields["download_file"]
+    error.files = {field: path for field, path in written.items() if path.exists()}
+    error.warnings = warnings
     return error

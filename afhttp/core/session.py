@@ -69,7 +69,7 @@ class LiveSession:
     def visiting(cls, identities: Identities, identity: Identity, target_id: str) -> "LiveSession":
         """For one command on a tab that is someone else's."""
         session = cls("visit", identities, None)
-        session._tabs, session.visited = TabSet(identities.share(identity), lasting=True), target_id
+        session._tabs, session.visited = TabSet(identities.share(identity), outlives_call=True), target_id
         return session
 
     def pages_lost(self) -> AfhttpError:
@@ -121,8 +121,8 @@ class LiveSession:
             merged = type(options).parse(options.given() | self._sticky | given) if self._sticky or given else options
             if identity is None or not set(changed).isdisjoint(_IDENTITY):
                 chosen = await self._identities.acquire(merged, caller)
-                chosen.lasting = True
-                self._tabs = self._tabs or TabSet(chosen, lasting=True)
+                chosen.keep_cookies()
+                self._tabs = self._tabs or TabSet(chosen, outlives_call=True)
                 self._tabs.identity = chosen
                 if identity:
                     await self._identities.release(identity)
@@ -149,7 +149,7 @@ class LiveSession:
     def mark(self) -> None:
         """Leave word of the open page, so that a later daemon can say what was lost instead of showing a blank one."""
         page = self.tabs.active
-        url = self.redactor.url(page.tab.frames.main.url)[:500] if page else ""
+        url = self.redactor.url(page.url)[:500] if page else ""
         if page:
             self.lost = None
         if url != self._marked and not self.lost:

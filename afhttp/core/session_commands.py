@@ -1,4 +1,4 @@
-"""Runs one session command: in its turn, as a plan whose page is given."""
+"""Carries out one session command in this process: in its turn, as a plan that starts on the session's page."""
 
 import asyncio
 import re
@@ -7,50 +7,36 @@ from pathlib import Path
 from typing import Any
 
 from afhttp.browser.input.elements import GROUP
-from afhttp.browser.readiness.waiter import Expectations, Waiter
-from afhttp.core.core import OWNER_ROUNDS, Core, classified, deadline_for, owner_takes_no_calls
-from afhttp.core.daemon_client import DaemonLink
+from afhttp.browser.page import Page
+from afhttp.core.batch_context import NO_BATCH
+from afhttp.core.core import Core, classified, deadline_for
+from afhttp.core.fetch import run_fetch
 from afhttp.core.results import conclude, conclude_command
 from afhttp.core.session import LiveSession
 from afhttp.engine.compiler import Step, compile_plan
 from afhttp.engine.executor import Execution
-from afhttp.identity.registry import OwnedByDaemon
 from afhttp.page.actions import unresponsive
-from afhttp.planner.job import Job, plan
-from afhttp.protocol import session_commands
+from afhttp.planner.job import GIVEN_BY_SESSION, Job, plan
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.deadline import Deadline
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.options import CallOptions, FetchOptions, Options, SessionOptions
+from afhttp.protocol.options import CallOptions, FetchOptions, Options, PageOptions, SessionOptions
 from afhttp.protocol.results import CommandResult, FetchResult, FetchWarning
-from afhttp.protocol.session_commands import SESSION_COMMANDS, SessionCommand
+from afhttp.protocol.session_commands import Capture, Export, Find, Read, SessionCommand
 from afhttp.protocol.targets import Locator
-from afhttp.protocol.urls import BLANK
-from afhttp.request import prepare
+from afhttp.request.prepare import prepare
 from afhttp.runtime.output_limit import end_of_part
 from afhttp.runtime.run import Run
 
 MAX_QUEUED = 256
-_PAST_A_DIALOG = ("dialog", "tab", "cookies", "state", "network requests", "network route", "network unroute")
-_PAST_A_FAILED_PAGE = (
-    "open",
-    "back",
-    "forward",
-    "reload",
-    "set",
-    "console",
-    "errors",
-    "network request",
-    "network har",
-)
 _FENCE_OR_HEADING = re.compile(r"^(?:(`{3,}+)(.*)|#{1,6} .*)", re.M)
 
 
-def split_options(name: str, given: dict[str, Any]) -> tuple[Options, SessionOptions]:
+def split_options(core: Core, name: str, given: dict[str, Any]) -> tuple[Options, SessionOptions]:
     """A command's own arguments and the session's options, from one flat set."""
-    if name not in SESSION_COMMANDS:
+    if name not in core.catalogue.commands:
         raise AfhttpError("invalid_argument", "there is no such command", "docs/sessions.md lists them.")
-    own = SESSION_COMMANDS[name].arguments
+    own = core.catalogue.commands[name].arguments
     arguments = own.parse({key: value for key, value in given.items() if key in own.model_fields})
     return arguments, SessionOptions.parse({key: value for key, value in given.items() if key not in own.model_fields})
 
@@ -58,26 +44,19 @@ def split_options(name: str, given: dict[str, Any]) -> tuple[Options, SessionOpt
 async def run_command(
     core: Core, session: LiveSession, name: str, arguments: Options, options: SessionOptions, caller: Caller
 ) -> CommandResult:
-    for _ in range(OWNER_ROUNDS):
-        if session.host:
-            return await session.forwarded(
-                session.host.command(name, arguments, options, caller=caller, guest=session.name)
-            )
-        try:
-            with classified(session.redactor):
-                command = _Command(core, session, SESSION_COMMANDS[name], arguments, options, caller)
-                return session.redactor.scrub(await command.run())
-        except OwnedByDaemon as owner:
-            session.host = await DaemonLink.to_owner(owner)
-    raise owner_takes_no_calls()
+    with classified(session.redactor):
+        command = _Command(core, session, core.catalogue.commands[name], arguments, options, caller)
+        return session.redactor.scrub(await command.run())
 
 
-def _spelled_out(find: session_commands.Find) -> tuple[str, Options]:
+def _spelled_out(find: Find) -> tuple[str, dict[str, Any]]:
     """`find` is another command, with a locator for its target."""
     given: dict[str, Any] = {"target": str(Locator(find.by, find.value, find.name))}
-    given |= {} if find.text is None else {"choices" if find.action == "select" else "text": find.text}
-    name, given = ("get", given | {"what": "text"}) if find.action == "text" else (find.action, given)
-    return name, SESSION_COMMANDS[name].arguments.parse(given)
+    if find.action == "text":
+        return "get", given | {"what": "text"}
+    if find.text is not None:
+        given["choices" if find.action == "select" else "text"] = find.text
+    return find.action, given
 
 
 class _Command:
@@ -91,9 +70,10 @@ class _Command:
         caller: Caller,
     ) -> None:
         self.code = spec.name.split()[0]
-        if isinstance(arguments, session_commands.Find):
-            name, arguments = _spelled_out(arguments)
-            spec = SESSION_COMMANDS[name]
+        if isinstance(arguments, Find):
+            name, given = _spelled_out(arguments)
+            spec = core.catalogue.commands[name]
+            arguments = spec.arguments.parse(given)
         self.core, self.session, self.spec, self.arguments = core, session, spec, arguments
         self.options, self.caller = options, caller
         self.deadline: Deadline = deadline_for(options, caller)
@@ -101,9 +81,10 @@ class _Command:
     async def run(self) -> CommandResult:
         session = self.session
         self.options, self.caller = await session.join(self.options, self.caller)
-        if isinstance(self.arguments, session_commands.Read) and self.arguments.url:
-            return self._reading(await self.core.fetch(self._fetch_options(self.arguments.url), self.caller, session))
-        if isinstance(self.arguments, session_commands.Export):
+        if isinstance(self.arguments, Read) and self.arguments.url:
+            options = FetchOptions.parse(self._page_options() | {"url": self.arguments.url})
+            return self._reading(await run_fetch(self.core, options, self.caller, session, NO_BATCH))
+        if isinstance(self.arguments, Export):
             return session.recording.export(self.caller.path(self.arguments.file), session.redactor)
         if self.spec.name == "dialog":
             return await self._in_turn()
@@ -136,15 +117,15 @@ class _Command:
         finally:
             self.session.queue.release()
 
-    def _fetch_options(self, url: str) -> FetchOptions:
+    def _page_options(self) -> dict[str, Any]:
         given = {name: value for name, value in self.options.given().items() if name in CallOptions.model_fields}
-        if isinstance(self.arguments, session_commands.Read):
+        if isinstance(self.arguments, Read):
             given |= {"want": ("content",), **self.arguments.model_dump(include={"main", "selector", "no_links"})}
-        elif isinstance(self.arguments, session_commands.Capture):
+        elif isinstance(self.arguments, Capture):
             given["want"] = self.arguments.want
-        return FetchOptions.parse(given | {"url": url})
+        return given
 
-    def _page(self) -> Waiter | None:
+    def _page(self) -> Page | None:
         session, name = self.session, self.spec.name
         session.check_browser()
         page = session.tabs.active
@@ -158,15 +139,15 @@ class _Command:
             raise AfhttpError("no_page", f"session {session.name} has no page open")
         if page and page.tab.session.ended and self.spec.needs_page:
             raise AfhttpError("tab_crashed", "the page's process crashed", "Run `afhttp open URL`.")
-        if page and name not in _PAST_A_DIALOG:
+        if page and self.spec.works_past != "dialog":
             page.tab.dialogs.refuse()
         return page
 
     def _job(self) -> Job:
-        options, known = self._fetch_options(BLANK), self.core.catalogue
+        options, known = PageOptions.parse(self._page_options()), self.core.catalogue
         if self.spec.name in ("read", "capture"):
             return plan(options, None, known, page_is_given=True)
-        compiled = compile_plan(known, (Step(self.spec.stage, self.spec.stage),), (), ("page",))
+        compiled = compile_plan(known, (Step(self.spec.stage, self.spec.stage),), (), GIVEN_BY_SESSION)
         return Job(options, compiled, {self.spec.stage: self.arguments}, {}, frozenset(), needs_browser=True)
 
     async def _take_up_tabs(self, job: Job) -> None:
@@ -175,11 +156,10 @@ class _Command:
         # One whose page has been closed must not find itself on somebody else's.
         wants = tabs.is_unused if self.spec.needs_page else self.spec.name == "tab" and (tabs.is_unused or tabs.pages)
         if session.visited or (tabs.identity.endpoint and wants):
-            options = job.options.model_copy(update={"tab": session.visited})
             try:
                 async with asyncio.timeout(self.deadline.remaining):
                     await tabs.take_up(
-                        options, await prepare.prepare(options, self.caller, session.redactor), Expectations()
+                        job.options, await prepare(None, job.options, self.caller, session.redactor), session.visited
                     )
             except TimeoutError:
                 raise AfhttpError("cdp_timeout", "the browser did not list its tabs in time") from None
@@ -192,7 +172,7 @@ class _Command:
         async with self.core.running(job, self.caller, self.deadline, session.redactor, session.tabs) as run:
             run.page, run.max_output = page, self.options.max_output
             run.trace.render_decision, run.trace.render_used = "browser", True
-            execution = Execution(job.plan, run, job.stage_options, page=page)
+            execution = Execution(job.plan, run, job.stage_options, page=page, browser_entry=None)
             try:
                 await self._execute(run, execution)
             finally:
@@ -204,7 +184,7 @@ class _Command:
             if session.tabs.identity.on_disk:
                 await session.tabs.identity.sync()
             result = self._conclude(run, job, execution)
-            session.recording.note(self.spec.stage, self.arguments, run, result)
+            session.recording.note(self.spec, self.arguments, run, result)
         if lost and not session.lost:
             result.warnings.append(
                 FetchWarning(artifact="content", code="session_lost", detail=f"the earlier pages are gone: {lost}")
@@ -213,16 +193,16 @@ class _Command:
 
     async def _execute(self, run: Run, execution: Execution) -> None:
         page, name = run.page, self.spec.name
-        if page is None or name in _PAST_A_DIALOG:
+        if page is None or self.spec.works_past == "dialog":
             await execution.run()
             return
 
         async def catching_up() -> None:
-            if name not in _PAST_A_FAILED_PAGE:
-                if page.settled_version != page.tab.frames.version:  # It has moved on by itself.
-                    await page.settle(self.deadline.last_call)
+            if self.spec.works_past is None:
+                if page.waiter.settled_version != page.tab.frames.version:  # It has moved on by itself.
+                    await page.settle(self.deadline)
                 page.tab.check()
-            run.outbound.shown_url = run.redactor.url(page.tab.frames.main.url)
+            run.outbound.shown_url = run.redactor.url(page.url)
 
         await page.tab.dialogs.unless_opened(catching_up())
         page.tab.dialogs.refuse()
@@ -250,7 +230,7 @@ class _Command:
         return CommandResult(code="capture", trace=captured.trace.brief(), **fields)
 
     def _reading(self, fetched: FetchResult) -> CommandResult:
-        assert isinstance(self.arguments, session_commands.Read)
+        assert isinstance(self.arguments, Read)
         fields = {
             name: getattr(fetched, name) for name in ("status", "title", "page_kind", "download_file", "warnings")
         }
@@ -270,7 +250,7 @@ def _headings(content: str) -> Iterator[str]:
             fence = None
 
 
-def _page_of(content: str, file: Path, arguments: session_commands.Read, limit: int) -> dict[str, Any]:
+def _page_of(content: str, file: Path, arguments: Read, limit: int) -> dict[str, Any]:
     if arguments.outline:
         content = "\n".join(_headings(content))
     start, end = arguments.offset, end_of_part(content, arguments.offset, limit)

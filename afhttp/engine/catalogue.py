@@ -1,10 +1,12 @@
 """The stages that exist. Built-in and third-party stages alike come from one entry-point group."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
+from typing import get_args
 
 from afhttp.engine.stage import Stage
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.session_commands import WITHOUT_A_STAGE, SessionCommand, Topic
 
 ENTRY_POINT_GROUP = "afhttp.stages"
 
@@ -18,6 +20,12 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 class Catalogue:
     def __init__(self, stages: Iterable[Stage]) -> None:
         self.stages = {stage.name: stage for stage in stages}
+
+    @cached_property
+    def commands(self) -> dict[str, SessionCommand]:
+        """The session commands, by topic."""
+        declared = [*WITHOUT_A_STAGE.values(), *(stage.command for stage in self.stages.values() if stage.command)]
+        return {it.name: it for it in sorted(declared, key=lambda it: (get_args(Topic).index(it.topic), it.name))}
 
     def named(self, name: str) -> Stage:
         if name not in self.stages:

@@ -131,7 +131,7 @@ def compile_plan(
     catalogue: Catalogue, steps: tuple[Step, ...], wanted: tuple[str, ...], given: tuple[str, ...] = ()
 ) -> Plan:
     compiler = _Compiler(catalogue)
-    sources = {value: replace(catalogue.giving(value), needs=(), page=None) for value in given}
+    sources = {value: replace(catalogue.giving(value), needs=(), page=None, when=None) for value in given}
     compiler.latest = {value: compiler.add(value, source, "fail") for value, source in sources.items()}
     given_nodes = dict(compiler.latest)
     step_nodes = compiler.add_steps(steps)

@@ -12,11 +12,13 @@ import traceback
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
 from afhttp.engine.compiler import Node, Plan
+from afhttp.engine.stage import Recovery
 from afhttp.protocol.deadline import Deadline
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.results import FetchWarning, StageTiming
@@ -42,7 +44,11 @@ class Attempt:
     value: Any = None
     error: AfhttpError | None = None
     """Set only when the failure fails the run."""
+    excused: AfhttpError | None = None
+    """A failure that its policy let the run go on from."""
     warnings: list[FetchWarning] = field(default_factory=list)
+    files: dict[str, Path] = field(default_factory=dict)
+    """What it has written, by result field, for an error to list."""
     awaiting: str = ""
     """What the stage is waiting for, to explain a timeout."""
 
@@ -74,6 +80,9 @@ class Execution:
 
     def value(self, node: Node) -> Any:
         return self.attempts[node].value if node in self.attempts else self._given.get(node)
+
+    def _excused(self, node: Node) -> AfhttpError | None:
+        return self.attempts[node].excused if node in self.attempts else None
 
     async def run(self) -> None:
         self._advance([node for node in self.plan.nodes if all(parent in self._given for parent in node.parents)])
@@ -121,7 +130,7 @@ class Execution:
         values = []
         for need, sources in zip(node.stage.needs, node.inputs, strict=True):
             for source in sources:
-                if (value := self.value(source)) is not None:
+                if (value := self._excused(source) if need.is_failure else self.value(source)) is not None:
                     break
             if value is None and need.required:
                 return None
@@ -174,11 +183,17 @@ class Execution:
                 warnings = self._as_warnings(node, error)
             except Exception as bug:  # In a user's own policy.
                 warnings, error = None, AfhttpError.from_exception(bug)
-            attempt.warnings += warnings or []
-            attempt.error = error if warnings is None else None
+            if warnings is None:
+                attempt.error = error
+            else:
+                attempt.excused = error
+                attempt.warnings += warnings
         self.settled[node] = attempt.error is None
 
     def _as_warnings(self, node: Node, error: AfhttpError) -> list[FetchWarning] | None:
+        if isinstance(node.on_failure, Recovery):
+            givers = (self.plan.latest.get(name) for name in node.on_failure.needs)
+            return node.on_failure.decide(self._context, error, *(giver and self.value(giver) for giver in givers))
         if callable(node.on_failure):
             return node.on_failure(self._context, error)
         if node.on_failure == "fail" or error.code == "io_error":  # A full disk is no detail of one artifact.

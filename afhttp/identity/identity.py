@@ -46,8 +46,7 @@ class Identity:
         """
         self.endpoint = endpoint
         self.profile = profile
-        self.lasting = file is not None or endpoint is not None
-        """Whether anything will read it after the call in hand."""
+        self._keeps_cookies = file is not None or endpoint is not None
         self.on_disk = file is not None
         self.file_path = file.path if file else None
         self.users = 0
@@ -64,6 +63,14 @@ class Identity:
         self._watcher: asyncio.Task[None] | None = None
 
     @property
+    def keeps_cookies(self) -> bool:
+        """Whether anything will read its cookies later, so that the browser's have to be fetched."""
+        return self._keeps_cookies
+
+    def keep_cookies(self) -> None:
+        self._keeps_cookies = True
+
+    @property
     def context(self) -> Context | None:
         return self._open.context if self._open and self._open.browser.alive else None
 
@@ -77,7 +84,7 @@ class Identity:
     async def cookies(self) -> list[Cookie]:
         if self.endpoint:
             await self.connect()
-        if self.lasting:
+        if self.keeps_cookies:
             await self.sync()
         return list(CookieJar(self.state.live_cookies))
 
@@ -90,11 +97,14 @@ class Identity:
                     "cdp_unavailable", "the browser went away, or changed profile, before it had the new cookies"
                 )
             browsers, files = State(), State()
-            if context and self.lasting:
+            if context and self.keeps_cookies:
                 # A browser that has just died, or has hung, takes nothing with it. Someone else's is the only copy.
-                with contextlib.suppress(*() if self.endpoint else (AfhttpError, TimeoutError)):
+                try:
                     theirs = await asyncio.wait_for(context.cookies(), None if self.endpoint else _SYNC_PATIENCE_S)
                     browsers = changes_between(known, map(Cookie.from_cdp, theirs))
+                except (AfhttpError, TimeoutError):
+                    if self.endpoint:
+                        raise
             if self._file:
                 files = changes_between(known, self._file.read().live_cookies)
                 storage, self._unsaved.storage = self._unsaved.storage, {}
@@ -157,7 +167,7 @@ class Identity:
             await self._seed_local_storage(context, self.state)
         if cookies := await self.cookies():
             await context.set_cookies([cookie.to_cdp() for cookie in cookies])
-        if self.lasting and self.state.user_agent != browser.user_agent:
+        if self.keeps_cookies and self.state.user_agent != browser.user_agent:
             self.state.user_agent = self._unsaved.user_agent = browser.user_agent
 
     async def _seed_local_storage(self, context: Context, state: State) -> None:
@@ -199,8 +209,7 @@ class Identity:
                 self._unsaved.storage.setdefault((origin, area), {}).update(changed)
 
         if self.on_disk or session:
-            tab.on_storage = stored
-            tab.apply("DOMStorage.enable")
+            tab.watch_storage(stored)
 
     async def _watch(self) -> None:
         while True:

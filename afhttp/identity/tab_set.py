@@ -4,20 +4,22 @@ import asyncio
 import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from afhttp.browser import page_scripts
 from afhttp.browser.context import Context
 from afhttp.browser.input.refs import Refs
 from afhttp.browser.interception import Rules
-from afhttp.browser.readiness.waiter import Expectations, Waiter
+from afhttp.browser.page import Page
+from afhttp.browser.readiness.waiter import Expectations
 from afhttp.browser.tab import Tab
 from afhttp.identity.identity import Identity
 from afhttp.identity.tab_loan import borrow
 from afhttp.protocol import urls
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.option_types import Viewport
-from afhttp.protocol.options import FetchOptions
+from afhttp.protocol.options import PageOptions
 from afhttp.protocol.traffic import Request, Response
 from afhttp.request.policy import Policy
 from afhttp.request.prepare import Outbound
@@ -27,9 +29,9 @@ _TAKE_UP_S = 2.0
 
 
 class TabSet:
-    def __init__(self, identity: Identity, lasting: bool) -> None:
+    def __init__(self, identity: Identity, outlives_call: bool) -> None:
         self.identity = identity
-        self.lasting = lasting
+        self.outlives_call = outlives_call
         """A session's tabs outlive each call: they may open popups, and their dialogs wait for an answer."""
         self.refs = Refs()
         self.viewport: Viewport | None = None
@@ -37,14 +39,14 @@ class TabSet:
         self.routes: dict[str, Response | None] = {}
         self.headers: dict[urls.Origin | None, Mapping[str, str]] = {}
         """By origin. Those under None wait for the next URL that is opened."""
-        self._pages: dict[str, Waiter] = {}
+        self._pages: dict[str, Page] = {}
         """By tab id. The active one comes last."""
         self._opened = 0
         self._loan: tuple[Tab, contextlib.ExitStack] | None = None
         """The tab that `--tab` named, and what puts it back as it was."""
 
     @property
-    def pages(self) -> dict[str, Waiter]:
+    def pages(self) -> dict[str, Page]:
         """Without those that have closed themselves. One that has crashed stays, and says so."""
         for name, page in list(self._pages.items()):
             if page.tab.closed:
@@ -56,13 +58,13 @@ class TabSet:
         return not self._opened
 
     @property
-    def active(self) -> Waiter | None:
+    def active(self) -> Page | None:
         return next(reversed(self.pages.values()), None)
 
     def name_of(self, tab: Tab) -> str | None:
         return next((name for name, page in self.pages.items() if page.tab is tab), None)
 
-    def named(self, name: str) -> Waiter:
+    def named(self, name: str) -> Page:
         for known, page in self.pages.items():
             if name in (known, known[1:], page.tab.id):
                 return page
@@ -70,36 +72,43 @@ class TabSet:
             "tab_not_found", f"there is no such tab; the open ones are: {', '.join(sorted(self.pages)) or 'none'}"
         )
 
-    def _put_first(self, page: Waiter) -> None:
+    def _put_first(self, page: Page) -> None:
         if name := self.name_of(page.tab):
             self._pages[name] = self._pages.pop(name)
 
-    def activate(self, page: Waiter) -> None:
+    def activate(self, page: Page) -> None:
         self._put_first(page)
         page.tab.session.post("Page.bringToFront")
 
     async def open(
-        self, context: Context, options: FetchOptions, outbound: Outbound, expectations: Expectations
-    ) -> Waiter:
+        self,
+        context: Context,
+        options: PageOptions,
+        outbound: Outbound,
+        expectations: Expectations,
+        named_tab: str | None,
+    ) -> Page:
+        """A new tab, or the open one that is named."""
         if len(self.pages) >= MAX_TABS:
             raise AfhttpError("invalid_argument", f"a session holds at most {MAX_TABS} tabs", "Close one first.")
         for flag, given in (("--allowed-domains", options.allowed_domains), ("--user-agent", outbound.user_agent)):
             if given:
                 context.source.backend.require(flag)
-        if options.named_tab:
-            tab, _ = self._loan = await borrow(context, options.named_tab, keep_logs=self.lasting)
+        if named_tab:
+            tab, _ = self._loan = await borrow(context, named_tab, keep_logs=self.outlives_call)
             self.refs = tab.refs
         else:
             tab = await context.new_tab()
-        if not options.named_tab or "viewport" in options.model_fields_set:
+        if not named_tab or "viewport" in options.model_fields_set:
             self.viewport = self.viewport or options.viewport
         return self._equip(tab, context, options, outbound, expectations)
 
-    async def take_up(self, options: FetchOptions, outbound: Outbound, expectations: Expectations) -> None:
+    async def take_up(self, options: PageOptions, outbound: Outbound, named_tab: str | None) -> None:
         """Add the tabs that a running browser has. One that is asleep, or held by a dialog, is left out."""
         context, active = self.identity.context or await self.identity.connect(), self.active
-        if options.named_tab:
-            await self.open(context, options, outbound, expectations)
+        expectations = Expectations()
+        if named_tab:
+            await self.open(context, options, outbound, expectations, named_tab)
             return
 
         async def one(target_id: str) -> None:
@@ -110,19 +119,19 @@ class TabSet:
         known = {tab.id for tab in context.tabs.values() if not tab.session.ended}
         wanted = [it["targetId"] for it in await context.pages() if it["targetId"] not in known]
         await asyncio.gather(*map(one, wanted[: MAX_TABS - len(self.pages)]))
-        shown = (page for page in self.pages.values() if page.tab.frames.main.url != urls.BLANK)
+        shown = (page for page in self.pages.values() if page.url != urls.BLANK)
         if first := active or next(shown, None):
             self._put_first(first)
 
     def _equip(
-        self, tab: Tab, context: Context, options: FetchOptions, outbound: Outbound, expectations: Expectations
-    ) -> Waiter:
+        self, tab: Tab, context: Context, options: PageOptions, outbound: Outbound, expectations: Expectations
+    ) -> Page:
         if outbound.user_agent is not None:
             self.settings.setdefault("Network.setUserAgentOverride", {"userAgent": outbound.user_agent})
         if outbound.trust.insecure:
             self.settings["Security.setIgnoreCertificateErrors"] = {"ignore": True}
-        tab.max_bytes = options.max_response_bytes
-        tab.network.keep_messages = {*["WebSocket"] * options.capture_ws, *["EventSource"] * options.capture_sse}
+        logged = {"WebSocket": options.capture_ws, "EventSource": options.capture_sse}
+        tab.set_limits(options.max_response_bytes, {kind for kind, is_wanted in logged.items() if is_wanted})
         rules = Rules(
             outbound.policy,
             bool(outbound.proxies.passwords),
@@ -134,23 +143,21 @@ class TabSet:
         )
         return self._adopt(tab, rules, expectations)
 
-    def _adopt(self, tab: Tab, rules: Rules, expectations: Expectations) -> Waiter:
-        page = Waiter(tab, expectations, lasting=self.lasting)
+    def _adopt(self, tab: Tab, rules: Rules, expectations: Expectations) -> Page:
+        page = Page(tab, self, expectations)
         self._opened += 1
         self._pages[f"t{self._opened}"] = page
-        tab.refs, tab.dialogs.left_open, tab.interceptor.rules = self.refs, self.lasting, rules
-        self.identity.follow(tab, session=self.lasting)
-        if self.lasting:
-            tab.on_popup = lambda popup: self._adopt_popup(page, popup)
+        tab.join(self.refs, rules, partial(self._adopt_popup, page) if self.outlives_call else None)
+        self.identity.follow(tab, session=self.outlives_call)
         self.apply_settings(tab)
         return page
 
-    def _adopt_popup(self, opener: Waiter, popup: Tab) -> bool:
+    def _adopt_popup(self, opener: Page, popup: Tab) -> bool:
         if len(self.pages) >= MAX_TABS or opener.tab.interceptor.rules is None:
             return False
-        active, popup.max_bytes = self.active, opener.tab.max_bytes
-        self._adopt(popup, opener.tab.interceptor.rules, opener.expectations)
-        popup.interceptor.attended = opener.tab.interceptor.attended
+        active = self.active
+        self._adopt(popup, opener.tab.interceptor.rules, opener.waiter.expectations)
+        popup.inherit_from(opener.tab)
         if active:  # It takes over only if an action opened it.
             self._put_first(active)
         return True
@@ -180,19 +187,20 @@ class TabSet:
         finally:
             tab.session.post("Page.removeScriptToEvaluateOnNewDocument", **seeding)
 
-    def close(self, page: Waiter) -> None:
+    def close(self, page: Page) -> None:
         if name := self.name_of(page.tab):
             del self._pages[name]
-            if self.identity.context and self.identity.lasting:  # Otherwise the whole context is about to go.
+            if self.identity.context and self.identity.keeps_cookies:  # Otherwise the whole context is about to go.
                 self.identity.context.close_tab(page.tab)
 
-    def set_aside(self, page: Waiter) -> "TabSet":
+    def set_aside(self, page: Page) -> "TabSet":
         """Move a fetch's tab to a set that outlives the fetch, for a person to use."""
-        kept, rules = TabSet(self.identity, lasting=True), page.tab.interceptor.rules
+        kept, rules = TabSet(self.identity, outlives_call=True), page.tab.interceptor.rules
         assert rules
         del self._pages[self.name_of(page.tab) or ""]
-        kept.refs, kept.settings, page.tab.interceptor.attended = self.refs, self.settings, True
-        kept._adopt(page.tab, rules, page.expectations)
+        kept.refs, kept.settings = self.refs, self.settings
+        page.tab.hand_to_person()
+        kept._adopt(page.tab, rules, page.waiter.expectations)
         return kept
 
     def close_all(self, leave_open: bool = False) -> None:

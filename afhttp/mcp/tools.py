@@ -6,22 +6,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, create_model
 
-from afhttp.protocol import session_commands
+from afhttp.engine.catalogue import installed
 from afhttp.protocol.options import FetchOptions, Flag, Options, flag_of
+from afhttp.protocol.session_commands import SessionCommand
 
-ACTIONS = {
-    **dict.fromkeys(("click", "dblclick", "hover", "focus", "check", "uncheck", "back", "forward", "reload")),
-    **dict.fromkeys(("fill", "type", "wait"), "text"),
-    "press": "key",
-    "select": "choices",
-    "scroll": "direction",
-    "drag": "to",
-    "upload": "files",
-    "tab": "action",
-    "accept": "text",
-    "dismiss": None,
-}
-"""Each with the option of its command that `act`'s `value` goes to."""
+COMMANDS = installed().commands
+
+
+def _value_option(command: SessionCommand) -> str | None:
+    return next((name for name in command.arguments.model_fields if name != "target"), None)
+
+
+ACTIONS = {name: _value_option(command) for name, command in COMMANDS.items() if command.in_mcp}
+"""What `act` can do, each with the option of its command that `value` goes to."""
+ACTIONS |= {"accept": "text", "dismiss": None}
 
 
 def _picked(model: type[Options], *names: str) -> dict[str, Any]:
@@ -75,18 +73,18 @@ TOOLS = {
         Tool(
             "open",
             "Go to a URL in the browser, in order to act on it. Then call snapshot or read.",
-            _picked(session_commands.Open, "url"),
+            _picked(COMMANDS["open"].arguments, "url"),
             read_only=False,
         ),
         Tool(
             "snapshot",
             "List the open page's elements, each with a ref for act. A ref lasts as long as its element.",
-            _picked(session_commands.Snapshot, "interactive", "selector", "urls", "diff"),
+            _picked(COMMANDS["snapshot"].arguments, "interactive", "selector", "urls", "diff"),
         ),
         Tool(
             "read",
             "Get the open page as Markdown, or the next part of any reply that was cut.",
-            _picked(session_commands.Read, "main", "selector")
+            _picked(COMMANDS["read"].arguments, "main", "selector")
             | _READING
             | {"more": _own(str | None, "The cursor that a cut reply gave.")},
         ),
@@ -95,7 +93,7 @@ TOOLS = {
             "Act on the open page. It returns when the page has settled and says what came of it, so do not wait after "
             "it. accept and dismiss answer a dialog.",
             {"action": _own(Literal[tuple(ACTIONS)], "What to do.", ...)}
-            | _picked(session_commands.Get, "target")
+            | _picked(COMMANDS["get"].arguments, "target")
             | {
                 "value": _own(
                     str | None,
@@ -109,19 +107,20 @@ TOOLS = {
         Tool(
             "evaluate",
             "Run JavaScript in the open page, and get its value.",
-            _picked(session_commands.Eval, "script"),
+            _picked(COMMANDS["eval"].arguments, "script"),
             read_only=False,
         ),
         Tool(
             "screenshot",
             "Get a picture of the open page. A tall one comes in parts.",
-            _picked(session_commands.Screenshot, "full", "annotate", "target")
+            _picked(COMMANDS["screenshot"].arguments, "full", "annotate", "target")
             | {"part": _own(Annotated[int, Field(ge=1)], "Which part.", 1)},
         ),
         Tool(
             "network",
             "List the open page's data requests, to find the API behind it, or show one with its body.",
-            _picked(session_commands.Requests, "filter", "type") | {"id": _own(str | None, "The request to show.")},
+            _picked(COMMANDS["network requests"].arguments, "filter", "type")
+            | {"id": _own(str | None, "The request to show.")},
         ),
         Tool(
             "run_pipeline",

@@ -4,22 +4,23 @@ import contextlib
 from collections.abc import Awaitable
 
 from afhttp.browser import captures
-from afhttp.browser.readiness.waiter import Waiter
+from afhttp.browser.page import Page
 from afhttp.browser.tab import Tab
 from afhttp.content.detect.walls import MAX_WALL_CHARS
-from afhttp.page.actions import ActionResult, act, location_of
+from afhttp.page.actions import act, location_of
 from afhttp.protocol import urls
+from afhttp.protocol.command_fields import ActionResult
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Request, Response
-from afhttp.request import prepare
+from afhttp.request.prepare import prepare
 from afhttp.runtime.retry import with_retries
 from afhttp.runtime.run import Run
 
 
 async def name_site(run: Run, tab: Tab, url: str) -> Request:
-    """In a session each URL is the caller's own word, and the policy starts from it. A pipeline's is not."""
-    named = await prepare.prepare(run.options.model_copy(update={"url": url}), run.caller, run.redactor)
-    if not run.tabs.lasting:
+    """The request for a URL. A session's caller chose it, so the policy starts afresh; a pipeline's must pass the old."""
+    named = await prepare(url, run.options, run.caller, run.redactor)
+    if not run.tabs.outlives_call:
         run.outbound.policy.admit(named.request.url)
     else:
         if None in run.tabs.headers and named.request.url.startswith("http"):
@@ -28,14 +29,18 @@ async def name_site(run: Run, tab: Tab, url: str) -> Request:
     return Request(named.request.url)
 
 
-async def arrive(run: Run, page: Waiter, moving: Awaitable[None]) -> ActionResult:
+async def arrive(run: Run, page: Page, moving: Awaitable[None]) -> ActionResult:
     tab = page.tab
     if tab.frames.commits and tab.frames.main.leaving_since is None and not await tab.responds():
         tab.session.post("Runtime.terminateExecution")
     result = await act(run, page, moving, follows_popup=False)
     result.pop("navigated", None)
     result |= await location_of(tab)
-    if "dialog" not in result and tab.shows_html and (not page.verdict or page.verdict.text <= MAX_WALL_CHARS):
+    if (
+        "dialog" not in result
+        and tab.shows_html
+        and (not page.waiter.verdict or page.waiter.verdict.text <= MAX_WALL_CHARS)
+    ):
         with contextlib.suppress(AfhttpError):  # It has moved on already.
             document = await run.read(captures.main_response(tab), await captures.snapshot(tab))
             if wall := document.reading.wall:
@@ -44,7 +49,7 @@ async def arrive(run: Run, page: Waiter, moving: Awaitable[None]) -> ActionResul
     return result
 
 
-async def open_url(run: Run, page: Waiter | None, url: str) -> ActionResult:
+async def open_url(run: Run, page: Page | None, url: str) -> ActionResult:
     urls.normalise(url)  # Before a tab is opened for it.
     page = page or await run.open_tab()
     tab = page.tab
@@ -61,7 +66,7 @@ async def open_url(run: Run, page: Waiter | None, url: str) -> ActionResult:
     return await arrive(run, page, moving())
 
 
-async def step_through_history(run: Run, page: Waiter, step: int) -> ActionResult:
+async def step_through_history(run: Run, page: Page, step: int) -> ActionResult:
     tab = page.tab
     history = await tab.session.send("Page.getNavigationHistory")
     index = history["currentIndex"] + step

@@ -10,13 +10,12 @@ import orjson
 from afhttp.browser import captures
 from afhttp.browser.tab import Tab
 from afhttp.protocol.artifacts import ConsoleEvent, NetworkEntry, NetworkSummary, Timing
+from afhttp.protocol.media_types import is_textual, media_type
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.traffic import Exchange
 from afhttp.runtime.run import Run
 
 _GRAPHQL = re.compile(r"\s*(?:(query|mutation|subscription)\b\s*(\w*)|\{)")
-_TEXTUAL = re.compile(r"text/.*|.*(?:json|[/+]xml$|javascript|x-www-form-urlencoded|graphql|yaml)[\w+.-]{0,40}|")
-_CODE = re.compile(r".*(?:javascript|css)")
 _STACK_FRAMES = 5
 
 
@@ -54,10 +53,6 @@ def entry_of(exchange: Exchange, origin: float) -> NetworkEntry:
     )
 
 
-def is_textual(mime_type: str) -> bool:
-    return bool(_TEXTUAL.fullmatch(mime_type))
-
-
 def _masked(redactor: Redactor, body: bytes, is_code: bool) -> tuple[bytes, Redactor]:
     return redactor.body(body, is_code), redactor
 
@@ -69,7 +64,9 @@ def _masked_message(redactor: Redactor, text: str, sent: bool) -> tuple[str, Red
 async def shown_body(run: Run, mime_type: str, body: bytes) -> bytes:
     """A captured body as it may be written down."""
     if is_textual(mime_type) and not run.options.no_network_redact:
-        body, wiser = await run.compute(len(body) * 4, _masked, run.redactor, body, bool(_CODE.fullmatch(mime_type)))
+        body, wiser = await run.compute(
+            len(body) * 4, _masked, run.redactor, body, media_type(mime_type).language in ("javascript", "css")
+        )
         run.redactor.learn_from(wiser)
         return body
     return run.redactor.answer_file(body, is_json=mime_type.endswith("json")) if is_textual(mime_type) else body

@@ -10,7 +10,7 @@ from afhttp.page.observation import Element, address_of
 from afhttp.protocol.known_secrets import MASK
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.secret_signs import is_secret_field
-from afhttp.protocol.session_commands import Snapshot
+from afhttp.protocol.snapshot_options import SnapshotArgs
 
 SHOWN_OPTIONS = 15
 _CHARS = 200
@@ -36,7 +36,7 @@ def _holds_secret(element: Element, value: str, redactor: Redactor) -> bool:
     return is_secret_field(attributes, labels, value)
 
 
-def _line(element: Element, options: Snapshot, redactor: Redactor) -> str:
+def _line(element: Element, options: SnapshotArgs, redactor: Redactor) -> str:
     node, properties = element.node, element.accessible.properties
     words = [f"- {element.role}", *[_quoted(element.label)] * bool(element.label.strip()), f"[ref={element.ref}]"]
     if element.role == "heading":
@@ -73,7 +73,7 @@ def _repeats_a_name(index: int, node: PageNode, elements: dict[int, Element], ho
     return any(element and squeeze(element.accessible.name) == text for element in nearby)
 
 
-def lines_of(outline: Outline, elements: dict[int, Element], options: Snapshot, redactor: Redactor) -> list[str]:
+def lines_of(outline: Outline, elements: dict[int, Element], options: SnapshotArgs, redactor: Redactor) -> list[str]:
     lines = []
     # For each node: the level of what is in it, and the nearest element that has a line.
     inside: dict[int | None, tuple[int, Element | None]] = {None: (0, None)}

@@ -78,7 +78,7 @@ async def find(run: Run, tab: Tab, target: str, give_up_at: float | None = None)
         named = [f"@{tab.refs.of(h.frame, await h.backend_id())} {await h.call('describe')}" for h in handles]
         raise AfhttpError("selector_ambiguous", f"{count} elements match {target}, such as {', '.join(named)}")
     if locator.by == "ref":
-        run.durable[target] = tab.refs.locators.get(locator.value) or await handles[0].call("path")
+        run.durable_targets[target] = tab.refs.locators.get(locator.value) or await handles[0].call("path")
     run.awaiting("the page to take the input")
     return handles[0]
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from afhttp.browser.network import Traffic
+from afhttp.browser.page import Page
 from afhttp.browser.readiness.classify import DATA_TYPES
-from afhttp.browser.readiness.waiter import Waiter
 from afhttp.browser.tab import Tab
 from afhttp.protocol.results import ReadinessTrace
 from afhttp.protocol.trackers import is_tracker
@@ -49,11 +49,11 @@ def _brief(labels: Iterable[str]) -> list[str]:
     ]
 
 
-def report_readiness(run: Run, page: Waiter, feed_cut: bool = False, since: float = 0) -> None:
+def report_readiness(run: Run, page: Page, feed_cut: bool = False, since: float = 0) -> None:
     """since: requests from before this time are no news."""
-    tab, trace, verdict = page.tab, run.trace, page.verdict
+    tab, trace, verdict = page.tab, run.trace, page.waiter.verdict
     doubt = verdict.doubt if verdict and tab.has_document and not feed_cut else None
-    if page.timed_out and not feed_cut and not run.options.wait.selector:
+    if page.waiter.timed_out and not feed_cut and not run.options.wait.selector:
         fallback = (
             "a download" if any(it.state == "inProgress" for it in tab.downloads) else f"--wait {run.options.wait.mode}"
         )
@@ -61,7 +61,7 @@ def report_readiness(run: Run, page: Waiter, feed_cut: bool = False, since: floa
         doubt = f"time ran out while waiting for {awaited}"
     if doubt:
         run.warn("readiness_timeout", doubt)
-    trace.capture_reason = "readiness_timeout" if doubt or page.timed_out else "wait_satisfied"
+    trace.capture_reason = "readiness_timeout" if doubt or page.waiter.timed_out else "wait_satisfied"
     if trace.capture_reason == "readiness_timeout":
         trace.wait_satisfied_by = None
 
@@ -74,25 +74,25 @@ def report_readiness(run: Run, page: Waiter, feed_cut: bool = False, since: floa
         detail = f"{len(data)} XHR, fetch or event stream request(s) still open, such as {data[0].url[:200]}"
         run.warn("pending_xhr_at_capture", detail, "network", data[0].request_id)
     # Pictures are not waited for when no artifact shows them, and then their absence is no news.
-    unheeded = ("WebSocket",) if page.expectations.with_assets else ("WebSocket", "Image", "Font", "Media")
+    unheeded = ("WebSocket",) if page.waiter.expectations.with_assets else ("WebSocket", "Image", "Font", "Media")
     pending = [traffic for traffic in still_open if traffic.resource_type not in unheeded]
-    if pending and not page.lasting:
+    if pending and not page.outlives_call:
         run.warn("network_not_idle", f"{len(pending)} request(s) still open at capture", "network")
     if (
         verdict
         and verdict.state != "content"
-        and not page.lasting
+        and not page.outlives_call
         and (failed := next((it for it in tab.network.exchanges if _let_down(it, tab)), None))
     ):
         _warn_of(run, failed)
     if verdict:
         trace.network_quiet = not pending
         trace.dom_stable = trace.text_stable = not doubt
-        waited_for, ignored = (_brief(labels) for labels in (page.waited_for, verdict.ignored))
+        waited_for, ignored = (_brief(labels) for labels in (page.waiter.waited_for, verdict.ignored))
         trace.readiness = ReadinessTrace(page_state=verdict.state, waited_for=waited_for, ignored=ignored)
     if tab.dialogs.dismissed:
         run.warn("dialog_dismissed", f"the page opened {'; '.join(tab.dialogs.dismissed)}")
     if refused := list(tab.interceptor.refused.values()):
         run.warn("request_blocked", f"{len(refused)} request(s) refused: {refused[0].message}", "network")
-        if page.lasting:
+        if page.outlives_call:
             tab.interceptor.refused.clear()

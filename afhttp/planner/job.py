@@ -12,19 +12,21 @@ from afhttp.planner import loader
 from afhttp.planner.steps import Binding, steps_of
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.options import FetchOptions
+from afhttp.protocol.extraction import Extract
+from afhttp.protocol.options import FetchOptions, PageOptions
 from afhttp.protocol.pipeline import Pipeline
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.secret_signs import is_secret_name
-from afhttp.protocol.session_commands import Extract
 
 _BROWSER_VALUE = "opened_page"
+GIVEN_BY_SESSION = ("page", "browser_entry")
+"""A session command starts on an open page, so the stages that lead to one do not run."""
 _NO_PIPELINE = Pipeline()
 
 
 @dataclass
 class Job:
-    options: FetchOptions
+    options: PageOptions
     plan: Plan
     stage_options: dict[str, BaseModel]
     outputs: dict[str, Node]
@@ -61,10 +63,10 @@ async def bind(options: FetchOptions, caller: Caller, catalogue: Catalogue, reda
     return None if options.pipeline == "default" else Binding(source, catalogue, {**declared, **given}, given)
 
 
-def plan(options: FetchOptions, binding: Binding | None, catalogue: Catalogue, page_is_given: bool = False) -> Job:
+def plan(options: PageOptions, binding: Binding | None, catalogue: Catalogue, page_is_given: bool = False) -> Job:
     own = binding.source.pipeline if binding else _NO_PIPELINE
     if binding and binding.options.keys() != {"url"}:  # The caller's own options beat the pipeline's.
-        options = FetchOptions.parse(binding.options | options.given())
+        options = type(options).parse(binding.options | options.given())
     stages = {name: catalogue.named(step.use) for name, step in own.stages.items()}
     own_files = [name for name, stage in stages.items() if stage.artifact or stage.answers]
     named = options.want or own.want or ()
@@ -75,7 +77,7 @@ def plan(options: FetchOptions, binding: Binding | None, catalogue: Catalogue, p
             (("stages", name), "a wanted artifact has this id; choose another") for name in taken
         )
     compiled = compile_plan(
-        catalogue, steps_of(own), tuple(f"{name}_file" for name in wanted), ("page",) * page_is_given
+        catalogue, steps_of(own), tuple(f"{name}_file" for name in wanted), GIVEN_BY_SESSION if page_is_given else ()
     )
     outputs = {name: compiled.latest[f"{name}_file"] for name in wanted} | {
         name: compiled.steps[name] for name in own_files
@@ -104,10 +106,10 @@ def plan(options: FetchOptions, binding: Binding | None, catalogue: Catalogue, p
     )
 
 
-def _implied(options: FetchOptions) -> list[str]:
+def _implied(options: PageOptions) -> list[str]:
     """An option that shapes an artifact asks for that artifact, or it would be silently ignored."""
     logs_more = options.capture_ws or options.capture_sse or options.network_bodies in ("xhr", "all")
     narrows = (options.selector or options.main or options.no_links) and {"content", "content_json", "text"}.isdisjoint(
         options.want or ()
     )
-    return ["network"] * bool(logs_more) + ["content"] * bool(narrows)
+    return [name for name, is_implied in (("network", logs_more), ("content", narrows)) if is_implied]

@@ -13,7 +13,7 @@ from afhttp.protocol.pipeline import Pipeline
 
 def _summary(stage: Stage) -> str:
     text = stage.work.__doc__ or getattr(inspect.getmodule(stage.work), "__doc__", None) or ""
-    return text.strip().partition("\n")[0]
+    return " ".join(text.split()) if stage.command else text.strip().partition("\n")[0]
 
 
 def _help(metadata: list[Any], description: str | None) -> str:
@@ -27,7 +27,7 @@ def describe_stages(catalogue: Catalogue) -> list[dict[str, Any]]:
             "summary": _summary(stage),
             "writes_file": bool(stage.artifact or stage.answers),
             "options": {
-                key: _help(it.metadata, it.description) + " Required." * it.is_required()
+                key: _help(it.metadata, it.description) + (" Required." if it.is_required() else "")
                 for key, it in (stage.options.model_fields.items() if stage.options else ())
             },
         }
@@ -45,7 +45,10 @@ def mermaid(job: Job) -> str:
     lines = ["flowchart TD"]
     for node in nodes:
         label = node.id if node.id == node.stage.name else f"{node.id}: {node.stage.name}"
-        left, right = ("[/", "/]") if node in job.outputs.values() else ("(", ")") if node.stage.when else ("[", "]")
+        if node in job.outputs.values():
+            left, right = "[/", "/]"
+        else:
+            left, right = ("(", ")") if node.stage.when else ("[", "]")
         lines.append(f'  {names[node]}{left}"{label}"{right}')
     edges = [
         f"  {names[node]} --> {names[child]}"

@@ -12,8 +12,8 @@ from afhttp.engine.compiler import Cycle, Step, compile_plan
 from afhttp.planner import loader
 from afhttp.planner.inputs import INPUT, substitute
 from afhttp.planner.loader import Place, Problem, Source
+from afhttp.protocol.declared import Artifact
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.option_types import Artifact
 from afhttp.protocol.options import FetchOptions, Flag, cause_of, flag_name
 from afhttp.protocol.pipeline import Pipeline, PipelineStep
 

@@ -4,6 +4,8 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+from afhttp.protocol.declared import WarningCode
+
 PageKind = Literal["bot_wall_detected", "security_challenge_detected"]
 
 
@@ -49,7 +51,7 @@ class ContentAction(TypedDict):
 
 
 class ContentWarning(TypedDict):
-    code: str
+    code: WarningCode
     detail: str
 
 

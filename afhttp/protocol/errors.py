@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from afhttp.protocol.retry_rules import RETRYABLE
+
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from afhttp.protocol.declared import ErrorCode
     from afhttp.protocol.results import CommandTrace, FetchWarning, Trace
 
 ERRORS = {
@@ -120,26 +123,13 @@ WARNINGS = {
     "value_differs": "The field took the input, but now holds something else: a mask, a limit or a script changed it.",
 }
 
-RETRYABLE = frozenset(
-    {
-        "cdp_timeout",
-        "cdp_unavailable",
-        "dns_resolution_failed",
-        "host_unreachable",
-        "io_error",
-        "navigation_timeout",
-        "tab_crashed",
-        "target_unreachable",
-    }
-)
-
 
 class AfhttpError(Exception):
     """The one exception that afhttp raises. Branch on `code`; `message` is for people."""
 
-    def __init__(self, code: str, message: str, hint: str | None = None) -> None:
+    def __init__(self, code: ErrorCode, message: str, hint: str | None = None) -> None:
         super().__init__(code, message, hint)
-        self.code = code
+        self.code: ErrorCode = code
         self.message = message
         self.hint = hint or ERRORS.get(code, "See the message.")
         self.trace: Trace | CommandTrace | None = None

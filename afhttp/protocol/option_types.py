@@ -5,22 +5,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from afhttp.ipc.addresses import is_valid_name
+from afhttp.protocol.declared import Artifact
 
-Artifact = Literal[
-    "body",
-    "rendered_html",
-    "text",
-    "content",
-    "content_json",
-    "screenshot",
-    "network",
-    "console",
-    "observation",
-    "storage",
-]
 Pairs = tuple[tuple[str, str], ...]
 
 NAME_RULE = "1 to 64 of A-Z a-z 0-9 . _ - with no leading dot"
@@ -146,7 +135,21 @@ def _domains(patterns: tuple[str, ...]) -> tuple[str, ...]:
 WaitValue = Annotated[Wait, BeforeValidator(_wait)]
 ViewportValue = Annotated[Viewport, BeforeValidator(_viewport), AfterValidator(_viewport_range)]
 Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-Artifacts = Annotated[tuple[Artifact, ...], BeforeValidator(_comma_separated)]
+
+
+def _or_installed(name: object, as_built_in: ValidatorFunctionWrapHandler) -> object:
+    """Another package adds an artifact by a stage named `capture_<artifact>`."""
+    try:
+        return as_built_in(name)
+    except ValidationError:
+        from importlib.metadata import entry_points
+
+        if isinstance(name, str) and entry_points(group="afhttp.stages", name=f"capture_{name}"):
+            return name
+        raise
+
+
+Artifacts = Annotated[tuple[Annotated[Artifact, WrapValidator(_or_installed)], ...], BeforeValidator(_comma_separated)]
 Domains = Annotated[tuple[str, ...], BeforeValidator(_comma_separated), AfterValidator(_domains)]
 Assignments = Annotated[Pairs, BeforeValidator(_pairs("="))]
 SecretAssignments = Annotated[Assignments, AfterValidator(_secret_references)]

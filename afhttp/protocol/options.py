@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from afhttp.protocol import option_types
+from afhttp.protocol.declared import Artifact
 from afhttp.protocol.errors import AfhttpError
 
 MAX_MS = 86_400_000
@@ -26,7 +27,6 @@ BROWSER_OPTIONS = (
     "takeover",
 )
 """Options that only a browser can honour."""
-BROWSER_ARTIFACTS = frozenset({"rendered_html", "screenshot", "observation", "console", "storage"})
 
 Family = Literal[
     "auto",
@@ -295,8 +295,7 @@ class PageOptions(CallOptions):
         Field(min_length=1),
         Flag(
             "Artifacts",
-            "What to write: body, rendered_html, text, content, content_json, screenshot, network, console, "
-            "observation, storage.",
+            f"What to write: {', '.join(get_args(Artifact))}.",
             "A,B",
         ),
     ] = None

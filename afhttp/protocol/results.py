@@ -1,16 +1,21 @@
 """What a command answers with."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from afhttp.protocol.content import PageKind
 
+if TYPE_CHECKING:
+    from afhttp.protocol.declared import WarningCode
+else:
+    WarningCode = str  # Someone else's stage may warn with a code of its own.
+
 
 class FetchWarning(BaseModel):
     artifact: str
-    code: str
+    code: WarningCode
     detail: str
     request_id: str | None = None
 
@@ -126,6 +131,24 @@ class CommandResult(BaseModel):
     code: str
     warnings: list[FetchWarning] = []
     trace: CommandTrace | None = None
+
+    optional_fields: ClassVar[frozenset[str]] = frozenset()
+    """Those of a subclass that read as None when they are absent."""
+
+    @classmethod
+    def of(cls, result: "CommandResult") -> Self:
+        return cast(Self, cls.model_construct(**dict(result)))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name in self.optional_fields:
+                return self.model_extra.get(name)
+            return super().__getattr__(name)
+
+
+class UntypedResult(CommandResult):
+    """The result of a command that is run by its name. A type checker allows it any field."""
 
     if TYPE_CHECKING:
 

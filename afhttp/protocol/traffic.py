@@ -1,6 +1,5 @@
 """Requests and responses as both paths see them, before any redaction."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from email.message import Message
@@ -9,12 +8,11 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.media_types import media_type
+from afhttp.protocol.retry_rules import REPEATABLE_METHODS
 
 MAX_REDIRECTS = 20
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
-_SHOWN_TYPES = re.compile(
-    r"text/(?!csv|tab-separated|calendar|vcard).*|image/(png|jpeg|gif|webp|avif)|.*[/+](json|xml|javascript)|"
-)
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Request:
 
     @property
     def repeatable(self) -> bool:
-        return self.method in ("GET", "HEAD")
+        return self.method in REPEATABLE_METHODS
 
 
 @dataclass(frozen=True)
@@ -92,6 +90,8 @@ class Response:
     """Set when the response is a file to keep and not a page to show."""
     style_sheets: Mapping[str, str] = field(default_factory=dict)
     """The text of the sheets that it links to and that have been read, by address."""
+    saved_as: Path | None = None
+    """The `body` artifact, if that has been written already."""
     peer: str | None = None
     """The address that it came from, unless a proxy brought it."""
 
@@ -111,7 +111,7 @@ class Response:
     def is_download(self) -> bool:
         """Whether a browser would save this response instead of showing it."""
         attached = self.headers.get("content-disposition", "").lower().startswith("attachment")
-        return (self.status or 200) < 300 and (attached or not _SHOWN_TYPES.fullmatch(self.mime_type))
+        return (self.status or 200) < 300 and (attached or not media_type(self.mime_type).is_shown)
 
     def may_be_cut(self, by_browser: bool) -> bool:
         """Whether half a body would have passed for a whole one. Chromium takes half a compressed stream, too."""

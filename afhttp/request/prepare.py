@@ -14,7 +14,7 @@ from afhttp.protocol import urls
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.option_types import header_value
-from afhttp.protocol.options import FetchOptions
+from afhttp.protocol.options import PageOptions
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.traffic import Request, Trust
 from afhttp.request.policy import Policy
@@ -27,7 +27,8 @@ _FORM = "application/x-www-form-urlencoded"
 class Outbound:
     shown_url: str
     """The URL as the caller meant it, redacted."""
-    request: Request
+    opening: Request | None
+    """None for a session command, which has no URL of its own."""
     policy: Policy
     cookies: list[Cookie]
     """The caller's own."""
@@ -35,9 +36,15 @@ class Outbound:
     proxies: Proxies
     trust: Trust
 
+    @property
+    def request(self) -> Request:
+        """The main request of a fetch."""
+        assert self.opening
+        return self.opening
 
-async def prepare(options: FetchOptions, caller: Caller, redactor: Redactor) -> Outbound:
-    named = urls.normalise(options.url)
+
+async def prepare(address: str | None, options: PageOptions, caller: Caller, redactor: Redactor) -> Outbound:
+    named = "" if address is None else urls.normalise(address)
     url = urls.without_userinfo(named) if named.startswith("http") else named
     headers = await _headers(options, named, caller, redactor)
     pairs = (pair.strip().partition("=") for pair in headers.pop("cookie", ("", ""))[1].split(";"))
@@ -56,11 +63,12 @@ async def prepare(options: FetchOptions, caller: Caller, redactor: Redactor) -> 
         options.allow_file_access,
         options.refuse_addresses,
     )
-    policy.admit(url)
+    if url:
+        policy.admit(url)
     bundle = caller.env.get("SSL_CERT_FILE")
     return Outbound(
         redactor.url(named),
-        _request(options, url, redactor),
+        _request(options, url, redactor) if url else None,
         policy,
         [Cookie(name, value, urls.host_of(url)) for name, value in cookies],
         user_agent if options.user_agent is None else options.user_agent,
@@ -69,7 +77,7 @@ async def prepare(options: FetchOptions, caller: Caller, redactor: Redactor) -> 
     )
 
 
-async def _headers(options: FetchOptions, url: str, caller: Caller, redactor: Redactor) -> dict[str, tuple[str, str]]:
+async def _headers(options: PageOptions, url: str, caller: Caller, redactor: Redactor) -> dict[str, tuple[str, str]]:
     """Each header's name and value, by its name in lower case."""
     given = list(options.headers)
     for name, reference in options.secret_headers:
@@ -93,7 +101,7 @@ async def _headers(options: FetchOptions, url: str, caller: Caller, redactor: Re
     return headers
 
 
-def _request(options: FetchOptions, url: str, redactor: Redactor) -> Request:
+def _request(options: PageOptions, url: str, redactor: Redactor) -> Request:
     body, content_type = urlencode(options.form).encode() if options.form else options.data, _FORM
     if body is None:
         return Request(url, options.method or "GET")
@@ -106,7 +114,7 @@ def _request(options: FetchOptions, url: str, redactor: Redactor) -> Request:
     return Request(url, options.method or "POST", body, content_type)
 
 
-async def _authorities(options: FetchOptions, caller: Caller) -> str:
+async def _authorities(options: PageOptions, caller: Caller) -> str:
     if options.ca_cert is None:
         return ""
     pem = (await caller.read(str(options.ca_cert))).decode("ascii", "ignore").replace("\0", "")

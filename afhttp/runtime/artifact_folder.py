@@ -3,7 +3,6 @@
 import contextlib
 import io
 import itertools
-import mimetypes
 import os
 import re
 import shutil
@@ -20,14 +19,7 @@ from afhttp.protocol.errors import AfhttpError
 
 KEEP_S = 7 * 86_400
 _REQUEST_ID = re.compile(r"[0-9a-f]{12}")
-_EXTENSIONS = {"text/html": ".html", "application/xhtml+xml": ".html", "text/plain": ".txt", "text/xml": ".xml"}
-_EXTENSIONS |= {"application/xml": ".xml", "application/json": ".json", "text/javascript": ".js", "": ".bin"}
 _pruned: dict[Path, float] = {}
-
-
-def extension_for(mime_type: str) -> str:
-    known = _EXTENSIONS.get(mime_type) or mimetypes.guess_extension(mime_type)
-    return known or (f".{mime_type.rpartition('+')[2]}" if mime_type.endswith(("+json", "+xml")) else ".bin")
 
 
 def safe_name(name: str) -> str:

@@ -31,7 +31,7 @@ class AssetCache:
         self._chars = 0
 
     async def get(self, url: str, sent: str, load: Callable[[], Awaitable[Asset]]) -> str | None:
-        """sent: the cookies and headers of the request. Only a static file is shared by requests that differ in them."""
+        """sent: the cookies and headers of the request. Requests that differ in them share only static files."""
         entry = await self._entry((url,), sent, load)
         if entry.sent != sent and not entry.asset.is_static:
             entry = await self._entry((url, sent), sent, load)

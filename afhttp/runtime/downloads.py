@@ -4,8 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from afhttp.protocol.media_types import extension_for
 from afhttp.protocol.traffic import Response
-from afhttp.runtime.artifact_folder import extension_for, safe_name, unused, write_whole
+from afhttp.runtime.artifact_folder import safe_name, unused, write_whole
 from afhttp.runtime.run import Run
 
 
@@ -21,7 +22,6 @@ async def keep_download(run: Run, response: Response) -> Response:
         path = await run.write(
             f"downloads/{unused(run.folder.path / 'downloads' / safe_name(name)).name}", response.body
         )
-    run.kept["download_file"] = path
     run.fields |= {
         "download_file": path,
         "download_bytes": path.stat().st_size,
@@ -30,7 +30,8 @@ async def keep_download(run: Run, response: Response) -> Response:
         "download_state": "completed",
     }
     kept = replace(response, body=path, download_name=path.name)
-    run.downloads |= {response.body: kept} if isinstance(response.body, Path) else {}
+    if isinstance(response.body, Path):
+        run.downloads[response.body] = kept
     return kept
 
 

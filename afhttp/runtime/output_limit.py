@@ -7,7 +7,7 @@ import orjson
 from afhttp.runtime.run import Run
 
 
-async def bounded(run: Run, name: str, value: Any, limit: int, whole: str | None = None) -> dict[str, Any]:
+async def bounded(run: Run, name: str, value: Any, limit: int, whole: str | None = None) -> Any:
     """`{name: value}`, cut if need be. Text keeps its start, and a list its end, which is the latest."""
     await run.learn_secrets()
     value = (await run.compute(0, run.redactor.scrub, {name: value}))[name]  # Before it is cut, or goes to a file.

@@ -5,11 +5,9 @@ from collections.abc import Awaitable, Callable
 from email.utils import parsedate_to_datetime
 
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.retry_rules import PASSING_STATUSES, RETRIED_IN_A_FETCH
 from afhttp.protocol.traffic import Response
 from afhttp.runtime.run import Run
-
-PASSING_STATUSES = (408, 429, 502, 503, 504)
-_PASSING_ERRORS = ("dns_resolution_failed", "target_unreachable")
 
 
 def retry_after(response: Response) -> float:
@@ -23,7 +21,8 @@ def retry_after(response: Response) -> float:
 
 async def with_retries(run: Run, attempt: Callable[[], Awaitable[Response]]) -> Response:
     """When the tries or the time run out, the last answer stands, be it a response or an error."""
-    if not run.options.retry or not run.outbound.request.repeatable:
+    opening = run.outbound.opening
+    if not run.options.retry or (opening and not opening.repeatable):
         return await attempt()
     import tenacity
 
@@ -38,7 +37,7 @@ async def with_retries(run: Run, attempt: Callable[[], Awaitable[Response]]) -> 
 
     retrying = tenacity.AsyncRetrying(
         retry=tenacity.retry_if_exception(
-            lambda error: isinstance(error, AfhttpError) and error.code in _PASSING_ERRORS
+            lambda error: isinstance(error, AfhttpError) and error.code in RETRIED_IN_A_FETCH
         )
         | tenacity.retry_if_result(lambda response: response.status in PASSING_STATUSES),
         stop=tenacity.stop_after_attempt(run.options.retry + 1)

@@ -1,4 +1,4 @@
-"""One fetch, as its stages see it."""
+"""One fetch or session command, as its stages see it."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,8 @@ import orjson
 from pydantic import BaseModel
 
 from afhttp import __version__
-from afhttp.browser.readiness.waiter import Expectations, Waiter
+from afhttp.browser.page import Page
+from afhttp.browser.readiness.waiter import Expectations
 from afhttp.content.convert import Converted, ConvertOptions, kind_of, read
 from afhttp.engine.executor import current_attempt
 from afhttp.engine.stage import either
@@ -24,13 +25,16 @@ from afhttp.profiles.cookies import CookieJar
 from afhttp.protocol import effort
 from afhttp.protocol.caller import Caller
 from afhttp.protocol.deadline import Deadline
+from afhttp.protocol.declared import WarningCode
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.known_secrets import MASK
-from afhttp.protocol.options import FetchOptions
+from afhttp.protocol.media_types import Kind
+from afhttp.protocol.options import PageOptions
 from afhttp.protocol.redaction import Redactor
 from afhttp.protocol.results import FetchWarning, Trace
+from afhttp.protocol.retry_rules import REPEATABLE_METHODS
 from afhttp.protocol.snapshots import Snapshot
-from afhttp.protocol.traffic import Exchange, Request, Response
+from afhttp.protocol.traffic import Exchange, Response
 from afhttp.request.prepare import Outbound
 from afhttp.runtime.artifact_folder import ArtifactFolder, write_whole
 from afhttp.runtime.asset_cache import AssetCache
@@ -76,24 +80,14 @@ def masking_warning(artifact: str) -> FetchWarning:
     return FetchWarning(artifact=artifact, code="content_masked", detail=detail)
 
 
-def has_document(_: "Run", page: Waiter) -> bool:
+def has_document(_: "Run", page: Page) -> bool:
     """A guard for the stages that a download has nothing for."""
     return page.tab.has_document
 
 
 @dataclass
-class BrowserEntry:
-    """The way to the browser."""
-
-    opening: Request | Response
-    can_fall_back: bool = False
-    """Whether the HTTP result is worth returning if the browser fails."""
-    suspect_wall: bool = False
-
-
-@dataclass
 class Run:
-    options: FetchOptions
+    options: PageOptions
     caller: Caller
     deadline: Deadline
     outbound: Outbound
@@ -114,17 +108,14 @@ class Run:
     with_links: bool = False
     crowded: bool = False
     max_output: int = sys.maxsize
-    durable: dict[str, str] = field(default_factory=dict)
+    named_tab: str | None = None
+    """The open tab that `--tab` chose."""
+    durable_targets: dict[str, str] = field(default_factory=dict)
     """For each ref that was acted on, a target that will find the element another day."""
-    entered_secret: bool = False
     fields: dict[str, Any] = field(default_factory=dict)
     """What stages add to the result."""
-    kept: dict[str, Path] = field(default_factory=dict)
-    """The files written so far, by result field, for an error to list."""
     exchanges: list[Exchange] = field(default_factory=list)
-    http_failure: AfhttpError | None = None
-    route: BrowserEntry | None = None
-    page: Waiter | None = None
+    page: Page | None = None
     """The page that the run is working on."""
     downloads: dict[Path, Response] = field(default_factory=dict)
     """Those that were kept, by where the browser left them."""
@@ -137,12 +128,12 @@ class Run:
         """The status of each hop of the opening request that was no GET or HEAD. None: it got no answer."""
         request, shown = self.outbound.request, self.page.tab.main_request if self.page else None
         if self.exchanges or shown is None or request.method in ("GET", "HEAD"):
-            return [hop.status for hop in self.exchanges if hop.method not in ("GET", "HEAD")]
+            return [hop.status for hop in self.exchanges if hop.method not in REPEATABLE_METHODS]
         # The browser logs the request as the GET that it was before interception.
         is_opening = shown.redirect_from is None and shown.url == request.url.partition("#")[0]
         return [shown.status] if is_opening else []
 
-    def warn(self, code: str, detail: str, artifact: str = "content", request_id: str | None = None) -> None:
+    def warn(self, code: WarningCode, detail: str, artifact: str = "content", request_id: str | None = None) -> None:
         """A warning belongs to its stage, and goes with it if the page has to be read again."""
         warning = FetchWarning(artifact=artifact, code=code, detail=detail, request_id=request_id)
         current_attempt.get().warnings.append(warning)
@@ -176,8 +167,12 @@ class Run:
             content = shown
         name = f"{node.id}{Path(name).suffix}" if is_step else name
         path = await self.write(self.folder.reserve(name, owner=node.id), content)
-        self.kept[f"{node.id}_file" if is_step else str(node.stage.gives)] = path
+        self.note_file(f"{node.id}_file" if is_step else str(node.stage.gives), path)
         return path
+
+    def note_file(self, field: str, path: Path) -> None:
+        """Have an error list the file, should the run fail later."""
+        current_attempt.get().files[field] = path
 
     async def save_as(self, path: Path | None, name: str, content: bytes) -> Path:
         """Like `save`, unless the caller has said where the file goes."""
@@ -220,11 +215,13 @@ class Run:
             options.no_links,
             self.redactor.url(response.url),
         )
-        kind = "html" if snapshot else kind_of(response)
+        kind: Kind = "html" if snapshot else kind_of(response)
         if kind == "pdf" and not ask.views:
             return Document(response, Converted(kind, expectation_met=not ask.expect))
         # PDFium is not thread-safe and can crash, so it never runs in this process.
-        size = 0 if kind == "binary" else INLINE_BYTES + 1 if kind == "pdf" else weight(response, snapshot)
+        size = INLINE_BYTES + 1 if kind == "pdf" else weight(response, snapshot)
+        if kind == "binary":
+            size = 0
         return Document(response, await self.compute(size, read, response, snapshot, ask), snapshot)
 
     def transfer(self, jar: CookieJar, max_bytes: int, log: list[Exchange]) -> "Transfer":
@@ -243,8 +240,7 @@ class Run:
             log,
         )
 
-    @property
-    def expectations(self) -> Expectations:
+    def _expectations(self, suspect_wall: bool) -> Expectations:
         options = self.options
         return Expectations(
             options.readiness_min_text_bytes,
@@ -252,7 +248,7 @@ class Run:
             options.readiness_stable_ms / 1000,
             with_assets=not _NEED_ASSETS.isdisjoint(self.wanted),
             selectors=tuple(filter(None, (options.expect, options.selector))),
-            suspect_wall=bool(self.route and self.route.suspect_wall),
+            suspect_wall=suspect_wall,
         )
 
     async def take_tab_slot(self) -> None:
@@ -267,26 +263,17 @@ class Run:
             raise AfhttpError("queue_full", "other calls kept every tab for half of this one's time", hint) from None
         self.cleanup.callback(slots.release)
 
-    async def open_tab(self) -> Waiter:
+    async def open_tab(self, suspect_wall: bool = False) -> Page:
         options, outbound, identity = self.options, self.outbound, self.tabs.identity
         self.awaiting("the browser to start")
         if identity.endpoint:
             context = await identity.connect()
-        elif options.named_tab:
+        elif self.named_tab:
             if not identity.context:
                 raise AfhttpError("tab_not_found", "there is no such tab: no browser is open", "Leave out --tab.")
             context = identity.context
         else:
             launch = launch_options(options, outbound.proxies, outbound.trust.authorities, self.caller)
             context = await identity.context_for(launch)
-        self.page = await self.tabs.open(context, options, outbound, self.expectations)
+        self.page = await self.tabs.open(context, options, outbound, self._expectations(suspect_wall), self.named_tab)
         return self.page
-
-
-def fall_back(run: Run, error: AfhttpError) -> list[FetchWarning] | None:
-    """The failure policy of the stages that stand between the HTTP result and the browser's."""
-    if not (run.route and run.route.can_fall_back) or error.code in ("io_error", "request_blocked"):
-        return None
-    run.trace.render_decision = "http_only"
-    detail = f"the browser failed ({error}), so this is the HTTP response and may be incomplete"
-    return [FetchWarning(artifact="content", code="browser_fallback", detail=detail)]

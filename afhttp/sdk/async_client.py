@@ -5,10 +5,10 @@ import os
 from collections.abc import Collection, Coroutine, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
+from afhttp.core import router
 from afhttp.core.core import Core
 from afhttp.core.daemon_client import DaemonLink
-from afhttp.core.host_commands import control
-from afhttp.core.session_commands import run_command, split_options
+from afhttp.core.session_commands import split_options
 from afhttp.engine.stage import Stage
 from afhttp.ipc import addresses
 from afhttp.protocol.batch_options import BatchOptions, CrawlOptions
@@ -16,15 +16,15 @@ from afhttp.protocol.caller import Caller
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.host_options import CONTROL_COMMANDS, Control, Panel
 from afhttp.protocol.options import FetchOptions, SessionOptions
-from afhttp.protocol.results import CommandResult, FetchResult
+from afhttp.protocol.results import CommandResult, FetchResult, UntypedResult
 from afhttp.sdk.host_methods import Controls
-from afhttp.sdk.session_methods import Commands
+from afhttp.sdk.session_methods import AsyncCommands
 
 if TYPE_CHECKING:
     from afhttp.batch.batch import Batch
 
 
-class AsyncClient(Controls[Coroutine[Any, Any, CommandResult]]):
+class AsyncClient(Controls[Coroutine[Any, Any, UntypedResult]]):
     """Fetches pages, and keeps its browsers and connections until it is closed. It belongs to one event loop.
 
     stages: your own, for pipelines to use.
@@ -54,11 +54,15 @@ class AsyncClient(Controls[Coroutine[Any, Any, CommandResult]]):
 
     async def fetch(self, url: str, **options: Any) -> FetchResult:
         """Fetch a page. The options are the fields of `FetchOptions`; every failure is an `AfhttpError`."""
-        return await self.core.fetch(FetchOptions.parse({**self._defaults, **options, "url": url}), Caller())
+        return await router.fetch(self.core, FetchOptions.parse({**self._defaults, **options, "url": url}), Caller())
 
-    async def control(self, command: str, /, **options: Any) -> CommandResult:
+    async def control(self, command: str, /, **options: Any) -> UntypedResult:
         usual = {name: value for name, value in self._defaults.items() if name in Control.model_fields}
-        return await control(self.core, command, CONTROL_COMMANDS[command].arguments.parse(usual | options), Caller())
+        return UntypedResult.of(
+            await router.control(
+                self.core, command, CONTROL_COMMANDS[command].arguments.parse(usual | options), Caller()
+            )
+        )
 
     def fetch_many(self, urls: Iterable[str | Mapping[str, Any]], **options: Any) -> "Batch":
         """Each of `urls` may also be a mapping of a `url` and the pipeline's inputs. They are read as needed."""
@@ -80,7 +84,7 @@ class AsyncClient(Controls[Coroutine[Any, Any, CommandResult]]):
         return AsyncSession(self.core, name, self._defaults, options)
 
 
-class AsyncSession(Commands[Coroutine[Any, Any, CommandResult]]):
+class AsyncSession(AsyncCommands):
     def __init__(self, core: Core, name: str | None, defaults: dict[str, Any], options: dict[str, Any]) -> None:
         self._core = core
         self._defaults = defaults
@@ -95,26 +99,34 @@ class AsyncSession(Commands[Coroutine[Any, Any, CommandResult]]):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def run(self, command: str, /, **options: Any) -> CommandResult:
+    async def _call(self, command: str, options: dict[str, Any]) -> CommandResult:
         usual = {name: value for name, value in self._defaults.items() if name in SessionOptions.model_fields}
-        arguments, session_options = split_options(command, usual | self._options | options)
+        arguments, session_options = split_options(self._core, command, usual | self._options | options)
         if self._link:
             return await self._link.command(command, arguments, session_options, caller=Caller(), start=True)
-        return await run_command(
+        return await router.command(
             self._core, self._core.session(self._key), command, arguments, session_options, Caller()
         )
+
+    async def run(self, command: str, /, **options: Any) -> UntypedResult:
+        """Run a command by its name, such as one that another package declares."""
+        return UntypedResult.of(await self._call(command, options))
 
     async def fetch(self, url: str, **options: Any) -> FetchResult:
         """Fetch with the session's cookies. Its tabs stay where they are."""
         shared = {name: value for name, value in self._options.items() if name in FetchOptions.model_fields}
         parsed = FetchOptions.parse({**self._defaults, **shared, **options, "url": url})
-        return await self._core.fetch(parsed, Caller(), None if self._link else self._core.session(self._key))
+        return await router.fetch(self._core, parsed, Caller(), None if self._link else self._core.session(self._key))
 
-    async def panel(self, **options: Any) -> CommandResult:
+    async def panel(self, **options: Any) -> UntypedResult:
         """A URL at which a person can use the session's tabs."""
         if self._link:
-            return await control(self._core, "panel", Panel.parse(options | {"session": self._key}), Caller())
-        return await control(self._core, "panel", Panel.parse(options), Caller(), self._core.session(self._key))
+            return UntypedResult.of(
+                await router.control(self._core, "panel", Panel.parse(options | {"session": self._key}), Caller())
+            )
+        return UntypedResult.of(
+            await router.control(self._core, "panel", Panel.parse(options), Caller(), self._core.session(self._key))
+        )
 
     async def close(self) -> None:
         if self._link:

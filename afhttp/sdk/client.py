@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from afhttp.protocol.batch_options import BatchItem, BatchResult
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.results import CommandResult, FetchResult
+from afhttp.protocol.results import CommandResult, FetchResult, UntypedResult
 from afhttp.sdk.async_client import AsyncClient, AsyncSession
 from afhttp.sdk.host_methods import Controls
 from afhttp.sdk.session_methods import Commands
@@ -41,7 +41,7 @@ class _LoopThread:
         self.loop.close()
 
 
-class Client(Controls[CommandResult]):
+class Client(Controls[UntypedResult]):
     """Fetches pages, and keeps its browsers and connections until it is closed. Threads may share one.
 
     stages: your own, for pipelines to use.
@@ -65,7 +65,7 @@ class Client(Controls[CommandResult]):
         """Fetch a page. The options are the fields of `FetchOptions`; every failure is an `AfhttpError`."""
         return self._wait(self._client.fetch(url, **options))
 
-    def control(self, command: str, /, **options: Any) -> CommandResult:
+    def control(self, command: str, /, **options: Any) -> UntypedResult:
         return self._wait(self._client.control(command, **options))
 
     def fetch_many(self, urls: Iterable[str | Mapping[str, Any]], **options: Any) -> "Results":
@@ -139,7 +139,7 @@ class Results:
                 self._client._wait(finish())
 
 
-class Session(Commands[CommandResult]):
+class Session(Commands):
     def __init__(self, client: Client, session: AsyncSession) -> None:
         self._wait = client._wait
         self._session = session
@@ -150,14 +150,18 @@ class Session(Commands[CommandResult]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def run(self, command: str, /, **options: Any) -> CommandResult:
+    def _call(self, command: str, options: dict[str, Any]) -> CommandResult:
+        return self._wait(self._session._call(command, options))
+
+    def run(self, command: str, /, **options: Any) -> UntypedResult:
+        """Run a command by its name, such as one that another package declares."""
         return self._wait(self._session.run(command, **options))
 
     def fetch(self, url: str, **options: Any) -> FetchResult:
         """Fetch with the session's cookies. Its tabs stay where they are."""
         return self._wait(self._session.fetch(url, **options))
 
-    def panel(self, **options: Any) -> CommandResult:
+    def panel(self, **options: Any) -> UntypedResult:
         """A URL at which a person can use the session's tabs."""
         return self._wait(self._session.panel(**options))
 

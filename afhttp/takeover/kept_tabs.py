@@ -101,12 +101,12 @@ class Handover:
             return
         try:
             async with asyncio.timeout(max(run.deadline.remaining, _LAST_WORD_S)):
-                fields = await self.mint(context, tab.id, close_tab=not run.options.named_tab)
+                fields = await self.mint(context, tab.id, close_tab=not run.named_tab)
         except TimeoutError:
             raise AfhttpError("host_unreachable", "the page needs a person, and no takeover URL came in time") from None
         command = recommended_command(asked, tab.id, identity.endpoint, run.caller, run.redactor)
         result.tab_id, result.next_action = tab.id, NextAction(**fields, recommended_command=command)
-        if not run.options.named_tab:
+        if not run.named_tab:
             self._keep(tab.id, run.tabs.set_aside(page))
             self._identities.share(identity)
             if context.has_window:
@@ -117,7 +117,7 @@ class Handover:
 
     def keep_connected(self, identity: Identity) -> None:
         """A panel on someone else's browser works only as long as the connection does."""
-        self._keep(os.urandom(8).hex(), TabSet(self._identities.share(identity), lasting=True))
+        self._keep(os.urandom(8).hex(), TabSet(self._identities.share(identity), outlives_call=True))
 
     def _keep(self, tab_id: str, tabs: TabSet) -> None:
         async def expire() -> None:

@@ -9,7 +9,7 @@ from afhttp.content.formats.html import check_selector
 from afhttp.engine.executor import current_attempt
 from afhttp.engine.stage import stage
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.session_commands import Extract, split_field
+from afhttp.protocol.extraction import Extract, split_field
 from afhttp.runtime.run import DOCUMENT, Document, Run
 from afhttp.runtime.workers import weight
 

@@ -7,22 +7,35 @@ from pathlib import Path
 import orjson
 
 from afhttp.browser.network import Traffic
-from afhttp.browser.readiness.waiter import Waiter
+from afhttp.browser.page import Page
 from afhttp.browser.tab import Tab
 from afhttp.engine.stage import either, optional, stage
-from afhttp.page.network_log import entry_of, is_textual, shown_body, shown_message, summary_of
+from afhttp.page.network_log import entry_of, shown_body, shown_message, summary_of
 from afhttp.protocol.artifacts import NetworkArtifact, NetworkEntry
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.media_types import extension_for, is_textual
 from afhttp.protocol.traffic import REDIRECT_STATUSES, Response
-from afhttp.runtime.artifact_folder import extension_for
+from afhttp.runtime.browser_entry import BrowserEntry
 from afhttp.runtime.run import Run
 
 
-@stage(needs=[either("page_response", "response"), optional("whole_page")], gives="network_file", on_failure="warn")
-async def capture_network(run: Run, response: Response, page: Waiter | None) -> Path:
-    options, tab = run.options, page.tab if page and run.trace.render_decision == "browser" else None
+@stage(
+    needs=[
+        either("page_response", "response"),
+        optional("page_response"),
+        optional("whole_page"),
+        optional("browser_entry"),
+    ],
+    gives="network_file",
+    on_failure="warn",
+)
+async def capture_network(
+    run: Run, response: Response, by_browser: Response | None, page: Page | None, entry: BrowserEntry | None
+) -> Path:
+    options = run.options
+    tab = page.tab if page and by_browser else None
     # Of the HTTP path's hops, those that the browser did not make again.
-    handed_over = run.route is not None and run.route.opening is not run.outbound.request
+    handed_over = entry is not None and isinstance(entry.opening, Response)
     earlier = [
         hop
         for hop in run.exchanges
@@ -43,7 +56,7 @@ async def capture_network(run: Run, response: Response, page: Waiter | None) -> 
     elif mode == "all" and earlier:
         await _write_body(run, entries[earlier[-1]], response.read(options.network_body_max_bytes + 1))
 
-    main = tab.main_request if tab else earlier[-1] if earlier else None
+    main = tab.main_request if tab else next(reversed(earlier), None)
     listed = list(entries.values())
     summary = summary_of(listed, redacted=not options.no_network_redact, dropped=tab.network.dropped if tab else 0)
     artifact = NetworkArtifact(main_request_id=main.request_id if main else None, entries=listed, summary=summary)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from afhttp.browser.readiness.waiter import Waiter
+from afhttp.browser.page import Page
 from afhttp.engine.stage import stage
 from afhttp.page.observation import observe
 from afhttp.protocol.snapshots import Snapshot
@@ -10,9 +10,11 @@ from afhttp.runtime.run import Run
 
 
 @stage(needs=["whole_page", "snapshot"], gives="observation_file", page="shared", on_failure="warn")
-async def capture_observation(run: Run, page: Waiter, snapshot: Snapshot) -> Path:
+async def capture_observation(run: Run, page: Page, snapshot: Snapshot) -> Path:
     observation = await observe(run, page.tab, snapshot)
-    if not observation.nodes and ("observation" in run.insisted or not (page.verdict and page.verdict.text)):
+    if not observation.nodes and (
+        "observation" in run.insisted or not (page.waiter.verdict and page.waiter.verdict.text)
+    ):
         run.warn("observation_empty", "the page has no controls, headings or landmarks", "observation")
     if observation.truncated:
         run.warn("content_partial", f"the observation stopped at its {observation.truncated['reason']}", "observation")

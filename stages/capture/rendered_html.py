@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from afhttp.browser import captures
-from afhttp.browser.readiness.waiter import Waiter
+from afhttp.browser.page import Page
 from afhttp.engine.stage import stage
 from afhttp.runtime.run import Run, has_document
 
 
 @stage(needs=["whole_page"], gives="rendered_html_file", page="shared", when=has_document, on_failure="warn")
-async def capture_rendered_html(run: Run, page: Waiter) -> Path:
-    return await run.save("rendered.html", (await captures.rendered_html(page.tab)).encode())
+async def capture_rendered_html(run: Run, page: Page) -> Path:
+    return await run.save("rendered.html", (await page.html()).encode())

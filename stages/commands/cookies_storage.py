@@ -2,24 +2,88 @@
 
 import asyncio
 import contextlib
+from collections.abc import Awaitable
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypedDict
 
 from afhttp.browser import page_scripts
-from afhttp.browser.readiness.waiter import Waiter
-from afhttp.engine.stage import optional, stage
-from afhttp.page.actions import ActionResult, act
+from afhttp.browser.page import Page
+from afhttp.engine.command import command
+from afhttp.page.actions import act
 from afhttp.profiles import state as stored
 from afhttp.profiles.cookies import Cookie
-from afhttp.protocol import session_commands, urls
+from afhttp.protocol import option_types, urls
+from afhttp.protocol.arguments import flag, positional
+from afhttp.protocol.command_fields import Truncated, ValueOrAction
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.options import Options
 from afhttp.runtime.output_limit import bounded
 from afhttp.runtime.run import Run
 
 
-@stage(needs=[optional("page")], page="exclusive", options=session_commands.Cookies)
-async def cookies(run: Run, page: Waiter | None, options: session_commands.Cookies) -> ActionResult:
-    """Get, set or clear the cookies."""
+class Cookies(Options):
+    action: Annotated[Literal["get", "set", "clear"], positional("get|set|clear", "What to do.")] = "get"
+    name: Annotated[str | None, positional("NAME", "The cookie to set, or the only one to get or clear.")] = None
+    value: Annotated[option_types.HeaderValue | None, positional("VALUE", "Its value.")] = None
+    url: Annotated[str | None, flag("The site to set it for (the page's), or the only one to get or clear.", "URL")] = (
+        None
+    )
+    domain: Annotated[str | None, flag("Also send it to this domain's subdomains.", "DOMAIN")] = None
+    path: Annotated[str, flag("Send it below this path.", "PATH")] = "/"
+    http_only: Annotated[bool, flag("Hide it from scripts.")] = False
+    secure: Annotated[bool, flag("Send it over https only.")] = False
+    same_site: Annotated[Literal["Strict", "Lax", "None"] | None, flag("Its SameSite.", "Strict|Lax|None")] = None
+    expires: Annotated[float, flag("When it expires, in seconds since 1970.", "S")] = -1
+
+    def _contradiction(self) -> str | None:
+        if self.action == "set":
+            return "set takes a name and a value" if self.name is None or self.value is None else None
+        return "only set takes a value and attributes" if self.model_fields_set - {"action", "name", "url"} else None
+
+
+class Storage(Options):
+    area: Annotated[Literal["local", "session"], positional("local|session", "Which storage.")]
+    action: Annotated[str, positional("get|set|remove|clear", "Anything else is a key to get.")] = "get"
+    key: Annotated[str | None, positional("KEY", "The item.")] = None
+    value: Annotated[str | None, positional("VALUE", "Its value.")] = None
+
+    def _contradiction(self) -> str | None:
+        given = (self.key is not None) + (self.value is not None)
+        fits = given in {"get": (0, 1), "set": (2,), "remove": (1,)}.get(self.action, (0,))
+        return None if fits else "set takes a key and a value, get and remove a key, and clear nothing"
+
+
+class StateArgs(Options):
+    action: Annotated[Literal["save", "load"], positional("save|load", "What to do.")]
+    file: Annotated[Path, positional("FILE", "In Playwright's storage-state format.", operator_only=True)]
+
+
+class CookieFields(Truncated, total=False):
+    cookies: list[dict[str, Any]]
+    cookies_file: Path
+    cleared: int
+    set: str
+
+
+class StateFields(TypedDict):
+    state_file: Path
+    cookies: int
+    origins: int
+
+
+@command(
+    changes_page=True,
+    options=Cookies,
+    needs_page=False,
+    topic="state",
+    works_past="dialog",
+    in_mcp=False,
+    replay=lambda options: "skip" if options.action == "get" else "gap",
+)
+async def cookies(run: Run, page: Page | None, options: Cookies) -> CookieFields:
+    """Get, set or clear the session's cookies."""
     identity, url = run.tabs.identity, options.url and urls.normalise(options.url)
-    identity.lasting = True
+    identity.keep_cookies()
     if options.action != "set":
         chosen = [
             cookie
@@ -27,10 +91,11 @@ async def cookies(run: Run, page: Waiter | None, options: session_commands.Cooki
             if options.name in (None, cookie.name) and (not url or cookie.is_for(urls.host_of(url)))
         ]
         if options.action == "get":
-            return await bounded(run, "cookies", [*map(stored.cookie_json, chosen)], run.max_output)
+            listed: CookieFields = await bounded(run, "cookies", [*map(stored.cookie_json, chosen)], run.max_output)
+            return listed
         await identity.sync(stored.State({cookie.key: None for cookie in chosen}))
         return {"cleared": len(chosen)}
-    domain = options.domain or urls.host_of(url or (page.tab.frames.main.url if page else ""))
+    domain = options.domain or urls.host_of(url or (page.url if page else ""))
     if not domain:
         raise AfhttpError("invalid_argument", "there is no page to set the cookie for", "Add --url.")
     domain = (
@@ -48,8 +113,15 @@ async def cookies(run: Run, page: Waiter | None, options: session_commands.Cooki
     return {"set": cookie.name}
 
 
-@stage(needs=["page"], page="exclusive", options=session_commands.Storage)
-async def storage(run: Run, page: Waiter, options: session_commands.Storage) -> ActionResult:
+@command(
+    changes_page=True,
+    options=Storage,
+    example="local",
+    topic="state",
+    in_mcp=False,
+    replay=lambda options: "gap" if options.action in ("set", "remove", "clear") else "skip",
+)
+async def storage(run: Run, page: Page, options: Storage) -> ValueOrAction:
     """Get or change the page's web storage."""
     action, key = (
         (options.action, options.key)
@@ -58,15 +130,29 @@ async def storage(run: Run, page: Waiter, options: session_commands.Storage) -> 
     )
     script = page_scripts.call("web_storage", f"{options.area}Storage", action, key, options.value)
     if action == "get":
-        return await bounded(run, "value", await page.tab.evaluate(script), run.max_output)
-    return await act(run, page, page.tab.evaluate(script))
+        found: ValueOrAction = await bounded(run, "value", await page.tab.evaluate(script), run.max_output)
+        return found
+    changing: Awaitable[ValueOrAction] = page.tab.evaluate(script)
+    return await act(run, page, changing)
 
 
-@stage(needs=[optional("page")], page="exclusive", options=session_commands.State)
-async def state(run: Run, page: Waiter | None, options: session_commands.State) -> ActionResult:
-    """Save or load cookies and web storage, in Playwright's format."""
+@command(
+    changes_page=True,
+    options=StateArgs,
+    example="save login.json",
+    needs_page=False,
+    topic="state",
+    works_past="dialog",
+    in_mcp=False,
+    replay=lambda options: "skip" if options.action == "save" else "gap",
+)
+async def state(run: Run, page: Page | None, options: StateArgs) -> StateFields:
+    """Save or load cookies and web storage.
+
+    The file is in Playwright's format.
+    """
     identity, path = run.tabs.identity, run.caller.path(options.file)
-    identity.lasting = True
+    identity.keep_cookies()
     if options.action == "load":
         found = stored.decode(await run.caller.read(str(options.file)), path)
         await identity.load(found)

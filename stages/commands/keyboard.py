@@ -1,17 +1,38 @@
 """What is done with the keyboard."""
 
 from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
 
 from afhttp.browser.input import keyboard
 from afhttp.browser.input.elements import Handle
-from afhttp.browser.readiness.waiter import Waiter
-from afhttp.engine.stage import stage
-from afhttp.page.actions import ActionResult, act, stayed
+from afhttp.browser.page import Page
+from afhttp.engine.command import command
+from afhttp.page.actions import act, stayed
 from afhttp.page.targets import aim_at, find
+from afhttp.protocol.arguments import OnTarget, flag, positional
+from afhttp.protocol.command_fields import ActionResult
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.options import Options
 from afhttp.protocol.secret_signs import card_numbers, is_secret_field
-from afhttp.protocol.session_commands import Fill, OnTarget, Press
 from afhttp.runtime.run import Run
+
+
+class Fill(OnTarget):
+    text: Annotated[str | None, positional("TEXT", "What to enter.")] = None
+    text_secret: Annotated[
+        str | None,
+        Field(pattern=r"^(env|file):."),
+        flag("Take it from env:NAME or file:PATH.", "REF", operator_only=True),
+    ] = None
+
+    def _contradiction(self) -> str | None:
+        return "give either TEXT or --text-secret" if (self.text is None) == (self.text_secret is None) else None
+
+
+class Press(Options):
+    key: Annotated[str, Field(min_length=1), positional("KEY", "Such as Enter, Tab, a or Control+a.")]
 
 
 async def _focus(field: Handle, selection: str | None) -> bool:
@@ -22,7 +43,7 @@ async def _focus(field: Handle, selection: str | None) -> bool:
     return bool(state["had"])
 
 
-async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> ActionResult:
+async def _enter(run: Run, page: Page, options: Fill, replacing: bool) -> ActionResult:
     session, text = page.tab.session, options.text or ""
     if options.text_secret:
         run.redactor.declare(text := await run.caller.secret(options.text_secret, "--text-secret"))
@@ -32,7 +53,7 @@ async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Acti
     if about["kind"] not in ("text", "picked"):
         raise AfhttpError("element_unsuitable", f"{about['self']} is no text field")
     attributes = about["attributes"]
-    run.entered_secret = bool(options.text_secret) or is_secret_field(attributes, about["labels"], text)
+    page.entered_secret = bool(options.text_secret) or is_secret_field(attributes, about["labels"], text)
     await replace(aim, handle=field).point()
     if (about := await field.call("kind"))["readOnly"]:
         raise AfhttpError("element_disabled", f"{about['self']} is read-only")
@@ -40,7 +61,7 @@ async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Acti
     for number in card_numbers(text):
         run.redactor.learn(number)
         run.redactor.learn("".join(filter(str.isdigit, number)))
-    if run.entered_secret:
+    if page.entered_secret:
         for password in (text, f"{before}{text}"):
             run.redactor.learn_password(password)
             run.redactor.learn_field(attributes["name"] or attributes["id"], password)
@@ -68,25 +89,25 @@ async def _enter(run: Run, page: Waiter, options: Fill, replacing: bool) -> Acti
             unchanged = replacing and after == before and (not about["rich"] or after)
             if unchanged or (text and not after and about["kind"] == "picked"):
                 raise AfhttpError("input_rejected", f"{about['self']} did not take that text")
-            shown = "something else" if run.entered_secret else repr(after[:200])
+            shown = "something else" if page.entered_secret else repr(after[:200])
             run.warn("value_differs", f"{about['self']} now holds {shown}")
     return result
 
 
-@stage(needs=["page"], page="exclusive", options=Fill)
-async def fill(run: Run, page: Waiter, options: Fill) -> ActionResult:
+@command(changes_page=True, options=Fill, example="@e3 --text-secret env:PASSWORD")
+async def fill(run: Run, page: Page, options: Fill) -> ActionResult:
     """Replace a field's text."""
     return await _enter(run, page, options, replacing=True)
 
 
-@stage(name="type", needs=["page"], page="exclusive", options=Fill)
-async def type_(run: Run, page: Waiter, options: Fill) -> ActionResult:
+@command(changes_page=True, options=Fill, example="@e3 tea", stage_name="type")
+async def type_(run: Run, page: Page, options: Fill) -> ActionResult:
     """Add text to a field, key by key."""
     return await _enter(run, page, options, replacing=False)
 
 
-@stage(needs=["page"], page="exclusive", options=Press)
-async def press(run: Run, page: Waiter, options: Press) -> ActionResult:
+@command(changes_page=True, options=Press, example="Enter")
+async def press(run: Run, page: Page, options: Press) -> ActionResult:
     """Press a key."""
     events = keyboard.chord(options.key)
 
@@ -100,8 +121,8 @@ async def press(run: Run, page: Waiter, options: Press) -> ActionResult:
     return await act(run, page, pressing())
 
 
-@stage(needs=["page"], page="exclusive", options=OnTarget)
-async def focus(run: Run, page: Waiter, options: OnTarget) -> ActionResult:
+@command(changes_page=True, options=OnTarget, example="@e3")
+async def focus(run: Run, page: Page, options: OnTarget) -> ActionResult:
     """Focus an element."""
     handle = await find(run, page.tab, options.target)
 

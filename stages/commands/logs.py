@@ -2,47 +2,84 @@
 
 import contextlib
 from pathlib import Path
+from typing import Annotated, Any, NotRequired, Required
 
 import orjson
 
 from afhttp.browser.network import Traffic
-from afhttp.browser.readiness.waiter import Waiter
+from afhttp.browser.page import Page
 from afhttp.browser.tab import Tab
-from afhttp.engine.stage import stage
-from afhttp.page.actions import ActionResult
+from afhttp.engine.command import command
 from afhttp.page.har import archive, har_entry
-from afhttp.page.network_log import console_events, entry_of, is_textual, shown_body, shown_message
+from afhttp.page.network_log import console_events, entry_of, shown_body, shown_message
+from afhttp.protocol.arguments import ToFile, flag, positional
+from afhttp.protocol.command_fields import Truncated
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.session_commands import Log, OneRequest, Requests, ToFile
-from afhttp.runtime.artifact_folder import extension_for
+from afhttp.protocol.media_types import extension_for, is_textual
+from afhttp.protocol.options import Options
 from afhttp.runtime.output_limit import bounded
 from afhttp.runtime.run import Run
 
 
-async def _logged(run: Run, tab: Tab, options: Log, only_errors: bool) -> ActionResult:
+class Log(Options):
+    clear: Annotated[bool, flag("Forget the entries once they are shown.")] = False
+
+
+class Requests(Log):
+    filter: Annotated[str, flag("Only URLs that hold this.", "TEXT")] = ""
+    type: Annotated[str, flag("Only these types, such as xhr,fetch.", "A,B")] = ""
+
+
+class OneRequest(Options):
+    id: Annotated[str, positional("ID", "From `network requests`.")]
+
+
+class Events(Truncated):
+    events: list[dict[str, Any]]
+    events_file: NotRequired[Path]
+    dropped_total: int | None
+
+
+class RequestList(Truncated):
+    requests: list[dict[str, Any]]
+    requests_file: NotRequired[Path]
+    dropped_total: int | None
+
+
+class RequestDetails(Truncated, total=False):
+    request: Required[dict[str, Any]]
+    request_body: str
+    request_body_file: Path
+    body: str
+    body_file: Path
+
+
+async def _logged(run: Run, tab: Tab, options: Log, only_errors: bool) -> Events:
     events = [event for event in await console_events(run, tab) if event.level == "error" or not only_errors]
-    result = await bounded(run, "events", [event.model_dump(exclude_none=True) for event in events], run.max_output)
+    result: Events = await bounded(
+        run, "events", [event.model_dump(exclude_none=True) for event in events], run.max_output
+    )
     result["dropped_total"] = tab.console.dropped or None
     if options.clear:
         tab.console.clear(only_errors)
     return result
 
 
-@stage(needs=["page"], gives="console_lines", page="shared", options=Log, answers=True)
-async def console(run: Run, page: Waiter, options: Log) -> ActionResult:
-    """What the page has logged."""
+@command(changes_page=False, options=Log, works_past="failed_page", in_mcp=False)
+async def console(run: Run, page: Page, options: Log) -> Events:
+    """Show what the page has logged."""
     return await _logged(run, page.tab, options, only_errors=False)
 
 
-@stage(needs=["page"], gives="error_lines", page="shared", options=Log, answers=True)
-async def errors(run: Run, page: Waiter, options: Log) -> ActionResult:
-    """What the page has thrown, or logged as an error."""
+@command(changes_page=False, options=Log, works_past="failed_page", in_mcp=False)
+async def errors(run: Run, page: Page, options: Log) -> Events:
+    """Show the page's errors."""
     return await _logged(run, page.tab, options, only_errors=True)
 
 
-@stage(needs=["page"], gives="request_list", page="shared", options=Requests, answers=True)
-async def network_requests(run: Run, page: Waiter, options: Requests) -> ActionResult:
-    """The tab's requests, in brief."""
+@command(changes_page=False, options=Requests, example="--type xhr,fetch", works_past="dialog", in_mcp=False)
+async def network_requests(run: Run, page: Page, options: Requests) -> RequestList:
+    """List the tab's requests."""
     log, types = page.tab.network, options.type.lower().replace(",", " ").split()
     exchanges = log.exchanges
     listed = [
@@ -52,7 +89,9 @@ async def network_requests(run: Run, page: Waiter, options: Requests) -> ActionR
         for it in exchanges
         if options.filter in it.url and (not types or it.resource_type.lower() in types)
     ]
-    result = await bounded(run, "requests", listed, run.max_output) | {"dropped_total": log.dropped or None}
+    result: RequestList = await bounded(run, "requests", listed, run.max_output) | {
+        "dropped_total": log.dropped or None
+    }
     if options.clear:
         log.clear(keep=[frame.loader_id for frame in page.tab.frames.by_id.values()])
     return result
@@ -65,28 +104,39 @@ async def _body_of(run: Run, tab: Tab, traffic: Traffic) -> bytes | None:
     return None
 
 
-@stage(needs=["page"], gives="request_details", page="shared", options=OneRequest, answers=True)
-async def network_request(run: Run, page: Waiter, options: OneRequest) -> ActionResult:
-    """One request, with what it sent and what came back."""
+@command(changes_page=False, options=OneRequest, example="1234.5", works_past="failed_page", in_mcp=False)
+async def network_request(run: Run, page: Page, options: OneRequest) -> RequestDetails:
+    """Show one request, with its body."""
     await run.learn_secrets()
     exchanges = page.tab.network.exchanges
     traffic = next((it for it in exchanges if it.request_id == options.id), None)
     if traffic is None:
         raise AfhttpError("request_not_found", "this tab has no request with that id")
-    result: ActionResult = {"request": entry_of(traffic, exchanges[0].started).model_dump(exclude_none=True)}
+    result: RequestDetails = {"request": entry_of(traffic, exchanges[0].started).model_dump(exclude_none=True)}
     if traffic.post_data:
         result |= await bounded(run, "request_body", await shown_message(run, traffic.post_data), run.max_output)
     body = await _body_of(run, page.tab, traffic)
     if body is None and traffic.received_bytes:
         run.warn("artifact_capture_failed", "the body has not ended, is too large, or is no longer held", "network")
     if body is not None and is_textual(traffic.mime_type):
-        return result | await bounded(run, "body", body.decode(errors="replace"), run.max_output)
-    return result | {"body_file": body and await run.write(f"body{extension_for(traffic.mime_type)}", body)}
+        result |= await bounded(run, "body", body.decode(errors="replace"), run.max_output)
+        return result
+    if body:
+        result["body_file"] = await run.write(f"body{extension_for(traffic.mime_type)}", body)
+    return result
 
 
-@stage(needs=["page"], gives="har_file", page="shared", options=ToFile)
-async def har(run: Run, page: Waiter, options: ToFile) -> Path:
-    """The tab's requests as an HTTP Archive, with their text bodies."""
+@command(
+    changes_page=False,
+    options=ToFile,
+    example="page.har",
+    name="network har",
+    gives="har_file",
+    works_past="failed_page",
+    in_mcp=False,
+)
+async def har(run: Run, page: Page, options: ToFile) -> Path:
+    """Write the tab's requests as a HAR file."""
     await run.learn_secrets()
     exchanges, entries = page.tab.network.exchanges, []
     listed = [entry_of(traffic, 0) for traffic in exchanges]

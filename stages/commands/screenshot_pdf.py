@@ -3,27 +3,47 @@
 import base64
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated, NotRequired, TypedDict
 
 from afhttp.browser import page_scripts
 from afhttp.browser.devices import device_named
 from afhttp.browser.input import mouse
-from afhttp.browser.readiness.waiter import Waiter
+from afhttp.browser.page import Page
 from afhttp.browser.screenshot import take_screenshot
 from afhttp.browser.tab import Tab
-from afhttp.engine.stage import stage
+from afhttp.engine.command import command
 from afhttp.page.observation import page_elements
 from afhttp.page.targets import find
-from afhttp.protocol.session_commands import Screenshot, ToFile
+from afhttp.protocol.arguments import Destination, ToFile, flag
+from afhttp.protocol.options import Options
 from afhttp.runtime.run import Run
 
 
-async def _let_pictures_load(run: Run, page: Waiter) -> None:
+class Screenshot(Options):
+    path: Destination = None
+    full: Annotated[bool, flag("The whole page, not only the window.")] = False
+    annotate: Annotated[bool, flag("Label each control with its ref.")] = False
+    target: Annotated[str | None, flag("Only this element.", "TARGET")] = None
+    device: Annotated[str | None, flag("As this device shows the page; see `set device`.", "NAME")] = None
+
+    def _contradiction(self) -> str | None:
+        return "--full cannot be combined with --target" if self.full and self.target else None
+
+
+class ScreenshotFields(TypedDict):
+    screenshot_file: Path
+    screenshot_width_px: int
+    screenshot_height_px: int
+    annotations: NotRequired[list[str]]
+
+
+async def _let_pictures_load(run: Run, page: Page) -> None:
     if any(traffic.resource_type in ("Image", "Font") for traffic in page.tab.network.open.values()):
-        usual, page.expectations = page.expectations, replace(page.expectations, with_assets=True)
+        usual, page.waiter.expectations = page.waiter.expectations, replace(page.waiter.expectations, with_assets=True)
         try:
-            await page.settle(run.deadline.last_call)
+            await page.settle(run.deadline)
         finally:
-            page.expectations = usual
+            page.waiter.expectations = usual
 
 
 async def _area_of(run: Run, tab: Tab, target: str) -> tuple[float, ...]:
@@ -56,15 +76,24 @@ async def _annotate(run: Run, tab: Tab, full: bool) -> None:
     ]
 
 
-@stage(needs=["page"], gives="picture_file", page="exclusive", options=Screenshot)
-async def screenshot(run: Run, page: Waiter, options: Screenshot) -> Path:
-    """A picture of the window, the whole page or one element."""
+@command(
+    changes_page=False,
+    options=Screenshot,
+    example="page.png --annotate",
+    gives="picture_file",
+    page="exclusive",
+    replay="repeat",
+    in_mcp=False,
+    result=ScreenshotFields,
+)
+async def screenshot(run: Run, page: Page, options: Screenshot) -> Path:
+    """Take a picture."""
     tab, viewport = page.tab, page.tab.viewport
     try:
         if options.device:
-            page.mark_activity()
+            page.waiter.mark_activity()
             tab.resize(device_named(options.device).viewport)
-            await page.settle(run.deadline.last_call)
+            await page.settle(run.deadline)
         await _let_pictures_load(run, page)
         area = await _area_of(run, tab, options.target) if options.target else None
         if options.annotate:
@@ -75,16 +104,24 @@ async def screenshot(run: Run, page: Waiter, options: Screenshot) -> Path:
             tab.session.post("Runtime.evaluate", expression=page_scripts.call("annotate", []))
         if options.device:
             tab.resize(viewport)
-    if page.lasting:
+    if page.outlives_call:
         run.fields |= {"screenshot_width_px": shot.width, "screenshot_height_px": shot.height}
     if shot.clipped:
         run.warn("screenshot_clipped", shot.clipped, "screenshot")
     return await run.save_as(options.path, "page.png", shot.png)
 
 
-@stage(needs=["page"], gives="pdf_file", page="exclusive", options=ToFile)
-async def pdf(run: Run, page: Waiter, options: ToFile) -> Path:
-    """The page, printed."""
+@command(
+    changes_page=False,
+    options=ToFile,
+    example="page.pdf",
+    gives="pdf_file",
+    page="exclusive",
+    replay="repeat",
+    in_mcp=False,
+)
+async def pdf(run: Run, page: Page, options: ToFile) -> Path:
+    """Print the page."""
     page.tab.backend.require("pdf")
     await _let_pictures_load(run, page)
     reply = await page.tab.session.send("Page.printToPDF", printBackground=True, preferCSSPageSize=True)

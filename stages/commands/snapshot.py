@@ -1,13 +1,16 @@
 """`snapshot`: the page's elements as text, with the refs that actions take."""
 
-from afhttp.browser.readiness.waiter import Waiter
-from afhttp.engine.stage import stage
-from afhttp.page.actions import ActionResult
+from pathlib import Path
+from typing import NotRequired
+
+from afhttp.browser.page import Page
+from afhttp.engine.command import command
 from afhttp.page.observation import page_elements
 from afhttp.page.snapshot_text import difference, lines_of
 from afhttp.page.targets import matches
+from afhttp.protocol.command_fields import Truncated
 from afhttp.protocol.errors import AfhttpError
-from afhttp.protocol.session_commands import Snapshot
+from afhttp.protocol.snapshot_options import SnapshotArgs
 from afhttp.protocol.targets import parse_target
 from afhttp.runtime.output_limit import bounded
 from afhttp.runtime.run import Run
@@ -15,8 +18,15 @@ from afhttp.runtime.run import Run
 _MAX_SCOPES = 500
 
 
-@stage(needs=["page"], gives="snapshot_text", page="shared", options=Snapshot, answers=True)
-async def snapshot(run: Run, page: Waiter, options: Snapshot) -> ActionResult:
+class SnapshotFields(Truncated):
+    url: str
+    snapshot: str
+    snapshot_file: NotRequired[Path]
+    changed: NotRequired[bool]
+
+
+@command(changes_page=False, options=SnapshotArgs, example="-i", in_mcp=False)
+async def snapshot(run: Run, page: Page, options: SnapshotArgs) -> SnapshotFields:
     """Show the page's elements, each with a ref."""
     tab, scope = page.tab, None
     if options.selector:
@@ -34,11 +44,12 @@ async def snapshot(run: Run, page: Waiter, options: Snapshot) -> ActionResult:
     # A difference makes sense only between two views of the same kind.
     view = options.model_copy(update={"diff": False}).model_dump_json()
     before, page.last_snapshots[view] = page.last_snapshots.get(view), lines
-    result: ActionResult = {"url": tab.frames.main.url[:2000]}
+    result: SnapshotFields = {"url": page.url[:2000], "snapshot": ""}
     if options.diff and before is not None:
         lines = await run.compute(len(before) * len(lines), difference, before, lines)
         result["changed"] = bool(lines)
     shown = run.redactor.known(text := "\n".join(lines))
     if shown != text:
         run.warn_of_masking("snapshot")
-    return result | await bounded(run, "snapshot", shown, run.max_output)
+    result |= await bounded(run, "snapshot", shown, run.max_output)
+    return result

@@ -2,14 +2,15 @@
 
 import asyncio
 import time
+from typing import Annotated, Literal, TypedDict
 
-from afhttp.browser.readiness.waiter import Waiter
-from afhttp.engine.stage import stage
-from afhttp.page.actions import ActionResult
+from afhttp.browser.page import Page
+from afhttp.engine.command import command
 from afhttp.page.targets import matches
+from afhttp.protocol.arguments import flag, positional
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.option_types import Wait
-from afhttp.protocol.session_commands import WaitFor
+from afhttp.protocol.options import MAX_MS, Options
 from afhttp.protocol.targets import Locator, glob_matches, parse_target
 from afhttp.runtime.run import Run
 
@@ -17,7 +18,29 @@ _POLL_S = 0.04
 _LOAD_STATES = {"auto": Wait(), "load": Wait("load"), "networkidle": Wait("idle"), "domcontentloaded": Wait("ms")}
 
 
-async def _holds(run: Run, page: Waiter, options: WaitFor) -> bool:
+class WaitFor(Options):
+    target: Annotated[str | None, positional("TARGET|MS", "An element to see, or a time to pass.")] = None
+    text: Annotated[str | None, flag("Until the page shows this.", "TEXT")] = None
+    url: Annotated[str | None, flag("Until the address matches; * stands for anything.", "GLOB")] = None
+    load: Annotated[
+        Literal["auto", "domcontentloaded", "load", "networkidle"] | None,
+        flag("Until that state.", "auto|domcontentloaded|load|networkidle"),
+    ] = None
+    fn: Annotated[str | None, flag("Until this expression is true.", "JS")] = None
+
+    def _contradiction(self) -> str | None:
+        if len(self.given()) != 1 or None in self.given().values():
+            return "give exactly one thing to wait for"
+        return (
+            "that time is too long" if self.target and self.target.isdecimal() and float(self.target) > MAX_MS else None
+        )
+
+
+class Waited(TypedDict):
+    waited_ms: int
+
+
+async def _holds(run: Run, page: Page, options: WaitFor) -> bool:
     tab = page.tab
     if options.url is not None:
         return glob_matches(options.url, tab.frames.main.url) and tab.frames.main.parsed
@@ -37,16 +60,19 @@ async def _holds(run: Run, page: Waiter, options: WaitFor) -> bool:
         return False
 
 
-@stage(needs=["page"], page="exclusive", options=WaitFor, harmless=True)
-async def wait(run: Run, page: Waiter, options: WaitFor) -> ActionResult:
-    """Wait for an element, a text, an address, a load state, an expression or a time."""
+@command(changes_page=True, options=WaitFor, example="--text Done", harmless=True)
+async def wait(run: Run, page: Page, options: WaitFor) -> Waited:
+    """Wait for something that no action of yours started.
+
+    That is an element, a text, an address, a load state, an expression or a time.
+    """
     started, [(kind, what)] = time.monotonic(), options.given().items()
-    give_up_at = run.deadline.at - 0.1 if page.lasting else run.deadline.last_call
+    give_up_at = run.deadline.at - 0.1 if page.outlives_call else run.deadline.last_call
     run.awaiting(f"{kind} {what}")
     try:
         async with asyncio.timeout(give_up_at - started):
             if options.load:
-                await page.wait(_LOAD_STATES[options.load], run.deadline.at)
+                await page.waiter.wait(_LOAD_STATES[options.load], run.deadline.at)
             elif options.target and options.target.isdecimal():
                 await asyncio.sleep(int(options.target) / 1000)
             else:

@@ -1,6 +1,6 @@
 """Fails the fetch when a selector that the caller gave matches nothing. The artifacts are still written."""
 
-from afhttp.browser.readiness.waiter import Waiter
+from afhttp.browser.page import Page
 from afhttp.engine.stage import optional, stage
 from afhttp.protocol.errors import AfhttpError
 from afhttp.runtime.run import DOCUMENT, Document, Run
@@ -10,9 +10,9 @@ from afhttp.runtime.run import DOCUMENT, Document, Run
     needs=[DOCUMENT, optional("whole_page")],
     when=lambda run, *_: run.options.expect or run.options.selector or run.options.wait.selector,
 )
-async def check_expectation(run: Run, document: Document, page: Waiter | None) -> None:
+async def check_expectation(run: Run, document: Document, page: Page | None) -> None:
     options = run.options
-    if options.wait.selector and not (page and page.selector_matched):
+    if options.wait.selector and not (page and page.waiter.selector_matched):
         raise AfhttpError("wait_selector_unmatched", f"{options.wait.selector!r} did not appear before the deadline")
     if not document.reading.expectation_met:
         raise AfhttpError("expectation_unmet", f"the final page has no match for {options.expect!r}")

@@ -3,7 +3,8 @@
 import math
 from urllib.parse import urlsplit
 
-from afhttp.engine.stage import stage
+from afhttp.browser.page import Page
+from afhttp.engine.stage import optional, stage
 from afhttp.protocol.urls import page_of
 from afhttp.runtime.retry import retry_after
 from afhttp.runtime.run import DOCUMENT, Document, Run
@@ -14,8 +15,8 @@ def _place(url: str) -> tuple[str, ...]:
     return (parts.hostname or "").removeprefix("www."), parts.path.rstrip("/"), parts.fragment.partition("?")[0]
 
 
-@stage(needs=[DOCUMENT])
-async def check_page(run: Run, document: Document) -> None:
+@stage(needs=[DOCUMENT, optional("whole_page")])
+async def check_page(run: Run, document: Document, page: Page | None) -> None:
     response, reading = document.response, document.reading
     run.fields |= {
         "status": response.status,
@@ -35,8 +36,12 @@ async def check_page(run: Run, document: Document) -> None:
         run.warn(**warning)
     if reading.shell and run.options.render == "none" and not reading.wall and (response.status or 200) < 400:
         run.warn("empty_html_shell", f"a browser may show more: {reading.shell}")
-    is_unwanted = reading.is_login and (run.entered_secret or _place(response.url) != _place(run.outbound.request.url))
-    if is_unwanted and not run.tabs.lasting:
+    asked_for = run.outbound.opening
+    if (
+        reading.is_login
+        and asked_for
+        and ((page and page.entered_secret) or _place(response.url) != _place(asked_for.url))
+    ):
         run.warn("login_required", "this ended on a sign-in form, and not on the page; use a --profile, or --takeover")
     if response.status == 401 and (challenge := response.headers.get("www-authenticate")):
         run.warn("authentication_required", f"the server asks for {challenge.split()[0][:20]} authentication")

@@ -1,8 +1,10 @@
 """Whether the browser is needed, and how it should open the page."""
 
-from afhttp.engine.stage import optional, stage
+from afhttp.engine.stage import failure_of, optional, stage
+from afhttp.protocol.errors import AfhttpError
+from afhttp.runtime.browser_entry import BrowserEntry
 from afhttp.runtime.linked_assets import doubt_about_scripts
-from afhttp.runtime.run import BrowserEntry, Document, Run
+from afhttp.runtime.run import Document, Run
 
 _PASSABLE_STATUSES = (403, 406, 412, 418, 429, 503)
 """What servers tell a client that does not look like a browser."""
@@ -44,24 +46,29 @@ async def _second_look(run: Run, document: Document) -> tuple[str, str] | None:
     return ("empty_html_shell", doubt) if doubt else None
 
 
-@stage(needs=[optional("fetched_document")], gives="route", when=lambda run, _: run.options.render != "none")
-async def decide_render(run: Run, document: Document | None) -> BrowserEntry | None:
+@stage(
+    needs=[optional("fetched_document"), failure_of("response")],
+    gives="browser_entry",
+    when=lambda run, *_: run.options.render != "none",
+)
+async def decide_render(run: Run, document: Document | None, http_failure: AfhttpError | None) -> BrowserEntry | None:
     trace, request = run.trace, run.outbound.request
     if document is None:
-        if run.http_failure:
-            trace.escalation_reason = f"http_failed_{run.http_failure.code}"
+        if http_failure:
+            trace.escalation_reason = f"http_failed_{http_failure.code}"
         elif run.options.render == "auto":
             trace.escalation_reason = "requested_browser_feature"
-        run.route = BrowserEntry(request)
-    elif reason := escalation(document) or await _second_look(run, document):
-        response, reading = document.response, document.reading
-        # A static host's 404 that holds a whole app is a shell like any other.
-        is_shell = reason[0] == "empty_html_shell" or (response.status == 404 and not reading.wall)
-        if not is_shell and not request.repeatable:
-            return None
-        # A refusal is not the page, and may come of a redirect that a browser is spared, so the browser starts over.
-        opening = response if is_shell and response.url.startswith("http") else request
-        can_fall_back = reason[0] != "empty_html_shell" or reading.has_real_content
-        run.route = BrowserEntry(opening, can_fall_back, suspect_wall=bool(reading.wall))
-        trace.escalation_reason, trace.escalation_detail = reason
-    return run.route
+        return BrowserEntry(request, http_failure=http_failure)
+    reason = escalation(document) or await _second_look(run, document)
+    if reason is None:
+        return None
+    response, reading = document.response, document.reading
+    # A static host's 404 that holds a whole app is a shell like any other.
+    is_shell = reason[0] == "empty_html_shell" or (response.status == 404 and not reading.wall)
+    if not is_shell and not request.repeatable:
+        return None
+    # A refusal is not the page, and may come of a redirect that a browser is spared, so the browser starts over.
+    opening = response if is_shell and response.url.startswith("http") else request
+    can_fall_back = reason[0] != "empty_html_shell" or reading.has_real_content
+    trace.escalation_reason, trace.escalation_detail = reason
+    return BrowserEntry(opening, can_fall_back, suspect_wall=bool(reading.wall))

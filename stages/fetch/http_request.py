@@ -1,4 +1,4 @@
-"""The fast path."""
+"""Fetches the URL by plain HTTP, unless the call is sure to need a browser."""
 
 import asyncio
 
@@ -7,9 +7,9 @@ from afhttp.http.local import read_local
 from afhttp.profiles.cookies import CookieJar
 from afhttp.profiles.state import changes_between
 from afhttp.protocol.errors import AfhttpError
+from afhttp.protocol.media_types import extension_for
 from afhttp.protocol.results import FetchWarning
 from afhttp.protocol.traffic import Rebuffed, Response
-from afhttp.runtime.artifact_folder import extension_for
 from afhttp.runtime.downloads import keep_download
 from afhttp.runtime.retry import with_retries
 from afhttp.runtime.run import Run
@@ -18,7 +18,6 @@ from afhttp.runtime.run import Run
 def _leave_to_browser(run: Run, error: AfhttpError) -> list[FetchWarning] | None:
     if run.options.render != "auto" or not isinstance(error, Rebuffed) or run.outbound.request.method != "GET":
         return None
-    run.http_failure = error
     return []
 
 
@@ -51,5 +50,6 @@ async def http_request(run: Run) -> Response | None:
         run.trace.capture_reason = "download"
         response = await keep_download(run, response)
     if "body" in run.wanted and response.body is not None:  # Now, so that it is kept if the browser fails.
-        run.kept["body_file"] = await run.write(f"body{extension_for(response.mime_type)}", response.body)
+        response.saved_as = await run.write(f"body{extension_for(response.mime_type)}", response.body)
+        run.note_file("body_file", response.saved_as)
     return response

@@ -3,18 +3,19 @@
 import contextlib
 
 from afhttp.browser import captures
-from afhttp.browser.readiness.waiter import Waiter
+from afhttp.browser.page import Page
 from afhttp.engine.stage import stage
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Response
+from afhttp.runtime.browser_entry import FALL_BACK
 from afhttp.runtime.downloads import keep_download
-from afhttp.runtime.run import Run, fall_back
+from afhttp.runtime.run import Run
 
 
-@stage(needs=["whole_page"], gives="page_response", page="shared", on_failure=fall_back)
-async def inspect_response(run: Run, page: Waiter) -> Response:
+@stage(needs=["whole_page"], gives="page_response", page="shared", on_failure=FALL_BACK)
+async def inspect_response(run: Run, page: Page) -> Response:
     tab = page.tab
-    if tab.downloads and not page.lasting:
+    if tab.downloads and not page.outlives_call:
         download = await keep_download(run, captures.downloaded(tab, tab.downloads[-1]))
         if not tab.has_document:
             run.trace.capture_reason = "download"

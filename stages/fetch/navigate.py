@@ -5,13 +5,14 @@ import time
 
 from afhttp.browser.captures import main_response
 from afhttp.browser.handed_page import handing_over, needs_relay
-from afhttp.browser.readiness.waiter import Waiter
+from afhttp.browser.page import Page
 from afhttp.browser.tab import Tab
 from afhttp.engine.stage import stage
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.traffic import Request, Response
+from afhttp.runtime.browser_entry import FALL_BACK, BrowserEntry
 from afhttp.runtime.retry import with_retries
-from afhttp.runtime.run import BrowserEntry, Run, fall_back
+from afhttp.runtime.run import Run
 
 
 async def _open(run: Run, tab: Tab, opening: Request | Response) -> None:
@@ -27,19 +28,19 @@ async def _open(run: Run, tab: Tab, opening: Request | Response) -> None:
         await run.tabs.navigate(tab, opening)
 
 
-@stage(needs=["route"], gives="opened_page", on_failure=fall_back)
-async def navigate(run: Run, route: BrowserEntry) -> Waiter:
+@stage(needs=["browser_entry"], gives="opened_page", on_failure=FALL_BACK)
+async def navigate(run: Run, entry: BrowserEntry) -> Page:
     run.trace.render_decision = "browser"
     run.awaiting("a free tab")
     await run.take_tab_slot()
     try:
         # With an HTTP result in hand, a browser that hangs must leave time to write it.
-        async with asyncio.timeout(run.deadline.last_call - time.monotonic() if route.can_fall_back else None):
-            page = await run.open_tab()
+        async with asyncio.timeout(run.deadline.last_call - time.monotonic() if entry.can_fall_back else None):
+            page = await run.open_tab(entry.suspect_wall)
             tab, run.trace.render_used = page.tab, True
 
             async def attempt() -> Response:
-                await _open(run, tab, route.opening)
+                await _open(run, tab, entry.opening)
                 return main_response(tab)
 
             run.awaiting("the response")
@@ -47,8 +48,8 @@ async def navigate(run: Run, route: BrowserEntry) -> Waiter:
     except TimeoutError:
         raise AfhttpError("navigation_timeout", "the page did not open in time") from None
     except AfhttpError as error:
-        if run.http_failure and error.code in ("render_unavailable", "browser_launch_failed"):
-            raise run.http_failure from None  # The browser was only a second try.
+        if entry.http_failure and error.code in ("render_unavailable", "browser_launch_failed"):
+            raise entry.http_failure from None  # The browser was only a second try.
         raise
     run.trace.main_request_observed = tab.main_request is not None
     return page

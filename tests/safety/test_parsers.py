@@ -14,7 +14,6 @@ from afhttp.protocol.endpoints import Endpoint
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.host_options import CONTROL_COMMANDS
 from afhttp.protocol.options import FetchOptions
-from afhttp.protocol.session_commands import SESSION_COMMANDS
 from tests.harness import checked
 
 
@@ -136,7 +135,7 @@ def daemon(cli):
 # Nothing here names a URL, a program or a file, so no message can make the daemon reach or write anything.
 MESSAGE_WORDS = ("target", "tab", "method", "what", "title", "timeout_ms", "key", "x", "params", "state", "action")
 COMMANDS = sorted(
-    {*SESSION_COMMANDS, *CONTROL_COMMANDS, "fetch", "session"} - {"open", "tab", "state", "session export"}
+    {*installed().commands, *CONTROL_COMMANDS, "fetch", "session"} - {"open", "tab", "state", "session export"}
 )
 
 

@@ -12,10 +12,11 @@ import psutil
 import pytest
 
 from afhttp.cli.entry import NEVER_START
-from afhttp.cli.registry import COMMANDS
+from afhttp.cli.registry import all_commands
 from afhttp.engine.catalogue import installed
 from afhttp.planner.job import plan
-from afhttp.protocol.options import BROWSER_ARTIFACTS, FetchOptions
+from afhttp.protocol.declared import BROWSER_ARTIFACTS
+from afhttp.protocol.options import FetchOptions
 from tests.harness import AFHTTP, PAGE, browser_folders, checked, eventually, is_gone
 from tests.site.server import Visit
 
@@ -171,7 +172,9 @@ def test_the_daemon_outlives_a_first_caller_that_leaves_as_it_starts(fresh_cli, 
 
 
 def test_the_guesses_made_before_the_engine_loads_agree_with_it():
-    assert {name.split()[0] for name, it in COMMANDS.items() if it.runs in ("locally", "in_daemon")} == NEVER_START
+    assert {
+        name.split()[0] for name, it in all_commands().items() if it.runs in ("locally", "in_daemon")
+    } == NEVER_START
     names = filter(None, (stage.artifact for stage in installed().stages.values() if stage.name.startswith("capture_")))
     jobs = {name: plan(FetchOptions(url="a.test", want=name), None, installed()) for name in names}
     assert {name for name, job in jobs.items() if job.needs_browser} == BROWSER_ARTIFACTS

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from afhttp.protocol.declared import ErrorCode
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.snapshots import decode_message
 
@@ -169,7 +170,7 @@ class Connection(asyncio.Protocol):
         if call is None or call.reply.done():
             return
         if error := decoded.get("error"):
-            code = "backend_unsupported" if error.get("code") == _METHOD_NOT_FOUND else "cdp_error"
+            code: ErrorCode = "backend_unsupported" if error.get("code") == _METHOD_NOT_FOUND else "cdp_error"
             _fail(call.reply, AfhttpError(code, f"{call.method}: {error['message']}"))
         else:
             call.reply.set_result(message if call.raw else decoded.get("result") or {})

@@ -3,9 +3,10 @@
 import re
 from urllib.parse import urlsplit
 
+from afhttp.protocol.declared import ErrorCode
 from afhttp.protocol.errors import AfhttpError
 
-_CODES = {
+_CODES: dict[str, ErrorCode] = {
     r"PROXY|TUNNEL|SOCKS": "proxy_failed",
     r"NAME_NOT_RESOLVED|NAME_RESOLUTION|DNS_": "dns_resolution_failed",
     r"CERT|SSL": "tls_error",
@@ -17,6 +18,8 @@ _CODES = {
 
 
 def translate(error_text: str, url: str) -> AfhttpError:
-    code = next((code for pattern, code in _CODES.items() if re.search(pattern, error_text)), "target_unreachable")
+    code: ErrorCode = next(
+        (code for pattern, code in _CODES.items() if re.search(pattern, error_text)), "target_unreachable"
+    )
     hint = "Browsers refuse this port. Use another, or --render none." if "UNSAFE_PORT" in error_text else None
     return AfhttpError(code, f"the browser could not load {urlsplit(url).netloc or url[:200]}: {error_text}", hint)

@@ -11,6 +11,7 @@ import orjson
 
 from afhttp import __version__
 from afhttp.browser.cdp.connection import Connection
+from afhttp.protocol.declared import ErrorCode
 from afhttp.protocol.endpoints import Endpoint
 from afhttp.protocol.errors import AfhttpError
 from afhttp.protocol.events import error_of
@@ -89,7 +90,7 @@ class EndpointClient:
             yield
         except aiohttp.WSServerHandshakeError as error:
             headers: Any = error.headers or {}
-            code = headers.get("X-Afhttp-Error") or (
+            code: ErrorCode = headers.get("X-Afhttp-Error") or (
                 "unauthorized" if error.status in (401, 403) else "cdp_unavailable"
             )
             raise AfhttpError(

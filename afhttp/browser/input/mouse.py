@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from afhttp.browser.cdp.connection import CdpSession, Params
 from afhttp.browser.input.elements import Handle
 from afhttp.browser.tab import Tab
+from afhttp.protocol.declared import ErrorCode
 from afhttp.protocol.errors import AfhttpError
 
 Point = tuple[float, float]
 _RETRY_S = 0.04
 _DRAG_STEPS = 8
-_OBSTACLES = {
+_OBSTACLES: dict[str, tuple[ErrorCode, str]] = {
     "detached": ("ref_stale", "the page removed the element just now"),
     "hidden": ("element_not_visible", "{} is not visible"),
     "disabled": ("element_disabled", "{} is disabled"),

@@ -5,7 +5,7 @@ import contextlib
 import time
 from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Any
+from typing import Any, Protocol
 
 from afhttp.browser.frames import Frame
 from afhttp.browser.network import Traffic
@@ -36,11 +36,17 @@ class Expectations:
     suspect_wall: bool = False
 
 
+class TabOwner(Protocol):
+    outlives_call: bool
+    """Its tabs stay open after the call, so running out of time must leave them as they are."""
+
+
 @dataclass
 class Waiter:
-    """Lives as long as its tab, so that each wait knows what the ones before it had given up on."""
+    """Waits for one tab. It lives as long as the tab, so that each wait knows what earlier ones gave up on."""
 
     tab: Tab
+    owner: TabOwner
     expectations: Expectations
     waited_for: dict[str, None] = field(default_factory=dict)
     verdict: Verdict | None = None
@@ -49,9 +55,6 @@ class Waiter:
     settled_version: int = -1
     timed_out: bool = False
     selector_matched: bool = False
-    last_snapshots: dict[str, list[str]] = field(default_factory=dict)
-    lasting: bool = False
-    """The page outlives this call, so running out of time must leave it as it is."""
     _acted: bool = False
     _patience_s: float = _FRAME_TIMEOUT_S
     _commits: int = -1
@@ -71,9 +74,8 @@ class Waiter:
                 await (self._until_ready() if wait.mode == "auto" else self._until_told(wait))
         except TimeoutError:
             self.timed_out = True
-            if self.lasting:
-                for download in self.tab.downloads:
-                    download.outlasted = True
+            if self.owner.outlives_call:
+                self.tab.stop_waiting_for_downloads()
             else:
                 await self._interrupt()
         else:
@@ -88,7 +90,7 @@ class Waiter:
         self._acted = acted
         self._requests.mark_activity(self._open_requests())
         self._machine.mark_activity(since or time.monotonic(), acted)
-        if self.lasting:
+        if self.owner.outlives_call:
             self.waited_for.clear()
 
     async def _interrupt(self) -> None:
@@ -137,7 +139,7 @@ class Waiter:
 
     async def _until_downloaded(self) -> None:
         await self.tab.until(lambda: not self.tab.is_downloading)
-        if not self.lasting:
+        if not self.owner.outlives_call:
             self.tab.prefer_download(page_is_empty=self.verdict is not None and self.verdict.state in _EMPTY_STATES)
 
     def _open_requests(self, streams: bool = True) -> list[Traffic]:
@@ -219,7 +221,8 @@ class Waiter:
             elif sample and not (frame.parent and sample["view"]["tiny"]):
                 work += [classify.from_probe(item, frame, now) for item in sample["work"]]
                 view = _merged(view, sample["view"], frame.parent is None)
-                self.scrollable += [frame] * sample["view"]["scrolls"]
+                if sample["view"]["scrolls"]:
+                    self.scrollable.append(frame)
         if not samples[0]:
             view = replace(view, media=1)  # Scripts are off, so nothing but the network can change it.
         elif any(item.nature in ("poll", "clock") or item.due for item in work) and await self._job_is_running():

@@ -45,7 +45,7 @@ async def _browser(client: AsyncClient) -> str:
     async with client.session(**_LOCAL) as session:
         await session.open(_PAGE)
         await session.screenshot()
-        if "42" not in (await session.read()).content:
+        if "42" not in ((await session.read()).content or ""):
             raise AfhttpError("browser_launch_failed", "the browser ran no script")
     browser = client.core.pool.latest
     assert browser

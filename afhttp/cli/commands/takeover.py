@@ -93,14 +93,14 @@ async def _until_closed(window: "Context") -> None:
 
 
 async def run(core: "Core", options: UiTakeover, progress: Callable[[dict[str, Any]], None]) -> CommandResult:
-    from afhttp.core.host_commands import control
+    from afhttp.core import router
 
     url, minted = options.takeover_url_secret or "", {}
     if url.startswith(("env:", "file:")):
         url = await Caller().secret(url, "--takeover-url-secret")
     if not url:
         asked = Panel.parse({name: value for name, value in options.given().items() if name in Panel.model_fields})
-        panel = (await control(core, "panel", asked, Caller())).model_dump()
+        panel = (await router.control(core, "panel", asked, Caller())).model_dump()
         url = panel["takeover_url_secret"]
         minted = {name: panel[name] for name in ("takeover_url_expires_at_rfc3339", "takeover_url_ttl_s")}
     seconds_left = await _seconds_left(url)

@@ -13,9 +13,10 @@ from typing import Any
 from pydantic import BaseModel
 
 import afhttp
-from afhttp.core.core import BatchContext, Core
-from afhttp.core.host_commands import control
-from afhttp.core.session_commands import run_command, split_options
+from afhttp.core import router
+from afhttp.core.batch_context import BatchContext
+from afhttp.core.core import Core
+from afhttp.core.session_commands import split_options
 from afhttp.identity.browser_pool import BrowserPool
 from afhttp.ipc import addresses
 from afhttp.protocol.caller import Caller
@@ -211,17 +212,20 @@ class Daemon(Service):
             raise mismatch
         if command in CONTROL_COMMANDS:
             arguments = CONTROL_COMMANDS[command].arguments.parse(options)
-            return await control(self.core, command, arguments, caller, self.core.session(name) if guest else None)
+            return await router.control(
+                self.core, command, arguments, caller, self.core.session(name) if guest else None
+            )
         if command != "fetch":
-            return await run_command(
-                self.core, self.core.session(name), command, *split_options(command, options), caller
+            return await router.command(
+                self.core, self.core.session(name), command, *split_options(self.core, command, options), caller
             )
         if "data_base64" in message:
             try:
                 options["data"] = base64.b64decode(message["data_base64"], validate=True)
             except (TypeError, ValueError):
                 raise AfhttpError("invalid_argument", "data_base64 is a string in Base64") from None
-        return await self.core.fetch(
+        return await router.fetch(
+            self.core,
             FetchOptions.parse(options),
             caller,
             self.core.session(name) if guest else None,

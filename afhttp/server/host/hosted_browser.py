@@ -74,7 +74,7 @@ class HostedBrowser:
             raise AfhttpError(
                 "profile_locked", f"profile {profile} is in use by session {owner.session}", hint
             ) from None
-        identity.lasting = True  # Its cookies come back after a crash.
+        identity.keep_cookies()  # Its cookies come back after a crash.
         return identity
 
     async def start(self) -> None:
