@@ -12,7 +12,7 @@ def _route_and_id(url: str) -> tuple[str, str]:
 
 
 def _letters(text: str) -> str:
-    """What a heading and its id have in common."""
+    """Only the letters and digits, in lower case, so that a heading's text can be compared with its id."""
     return "".join(filter(str.isalnum, text.casefold()))
 
 

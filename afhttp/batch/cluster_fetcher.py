@@ -1,4 +1,4 @@
-"""Fetching for a run, on Dask workers. The caller still paces every start and keeps the one manifest."""
+"""Fetching a batch's URLs on Dask workers. The calling process still paces every start and writes the manifest."""
 
 import asyncio
 import contextlib
@@ -41,7 +41,7 @@ class _ShippedCaller(Caller):
 
 
 class _Engine:
-    """Lives on a worker from its first fetch to its exit."""
+    """A worker's `Core` and its fetcher for each batch, kept from its first fetch until it exits."""
 
     def __init__(self) -> None:
         self.core = Core()
@@ -124,10 +124,10 @@ class ClusterFetcher:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Standard error carries events.
         references = [reference for _, reference in (*options.secret_headers, *options.secret_inputs)]
         names = [reference[5:] for reference in references if reference.startswith("file:")]
-        names += [str(options.ca_cert)] * bool(options.ca_cert)
-        names += (
-            [options.pipeline] if options.pipeline and not options.pipeline.replace("-", "_").isidentifier() else []
-        )
+        if options.ca_cert:
+            names.append(str(options.ca_cert))
+        if options.pipeline and not options.pipeline.replace("-", "_").isidentifier():
+            names.append(options.pipeline)
         files = {name: await caller.read(name) for name in names}
         env = addresses.relevant(caller.env, references)
         env = {

@@ -28,7 +28,7 @@ _SIGNS_OUT = re.compile(r"(?:[/=]|_)(?:log|sign)[_-]?(?:out|off)(?:\.\w+|/)?(?:$
 
 @dataclass
 class Site:
-    """How a crawl reads what is no page of its own."""
+    """How a crawl fetches things other than pages: `robots.txt`, sitemaps and the start's redirects."""
 
     robots: RobotsFiles
     sitemap: Callable[[str], Awaitable[Sitemap]]
@@ -84,7 +84,7 @@ class Crawl:
         return bool(links) and earlier.done.keys() <= known and not may_have_stopped
 
     def _land(self, url: str, links: Sequence[str] = ()) -> None:
-        """The first page's redirect moves the whole crawl with it."""
+        """Record where the start URL redirected to, which moves the crawl's scope there too."""
         start, landing = (re.split("[?#]", urls.without_userinfo(it))[0] for it in (self.start, url))
         as_folder = landing.rstrip("/") + "/"
         # `/docs` is a folder if its server says so, or if it stands at the top and has pages below it.
@@ -95,7 +95,7 @@ class Crawl:
         self._frontier.write(url, LANDING)
 
     def _is_start(self, url: str) -> bool:
-        """Whether it has the start's path, give or take a last slash."""
+        """Whether a URL has the start URL's path, give or take a trailing slash."""
         start = re.split("[?#]", self.start)[0]
         return start.rstrip("/").split("/")[3:] == url.rstrip("/").split("/")[3:]
 
@@ -199,7 +199,7 @@ class Crawl:
         return True
 
     def finished(self, item: Item, landing: str | None, links: list[str], counts: bool = True) -> None:
-        """landing: where a page that succeeded was found."""
+        """Record that a page is done, and queue its links. landing: its final URL, if it succeeded."""
         if landing and item.depth == 0:
             self._land(landing, links)
         elif landing and self._frontier.rule_out(landing):
@@ -209,7 +209,8 @@ class Crawl:
                 self._frontier.write(url, item.depth + 1)
         self._frontier.flush()  # Before the page is in the manifest, or a kill in between would lose its links.
         self._open[item.depth] -= 1
-        self._given -= not counts
+        if not counts:
+            self._given -= 1
         self._changed.set()
 
     def forget_secrets(self) -> None:

@@ -45,7 +45,7 @@ def open_private(path: Path, mode: str) -> BinaryIO:
 
 
 def read_lines(path: Path) -> Iterator[Any]:
-    """A kill can tear the last line, which then does not count."""
+    """The entries of a JSON Lines file. A last line that a kill has torn is skipped."""
     with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
         for line in file:
             with contextlib.suppress(orjson.JSONDecodeError):
@@ -68,7 +68,7 @@ def job_changed(what: str) -> AfhttpError:
 
 
 def _is_manifest(path: Path) -> bool:
-    """The user may since have put a file of their own in its place."""
+    """Whether the file is a manifest, or absent. The user may have put a file of their own in its place."""
     with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
         line = file.readline()
         return not line or (line.startswith(b'{"code":') and (b'"key":' in line or not line.endswith(b"\n")))
@@ -112,7 +112,7 @@ class RunFolder:
         return self.path / self.record.links
 
     def _begin(self, earlier: Record | None) -> Record:
-        """In this order, so that a kill at any point leaves no result that could pass for the new run's."""
+        """Start a new run. The order ensures that a kill leaves no old result that could pass for the new run's."""
         if earlier:
             if (manifest := self.path / earlier.manifest).exists() and _is_manifest(manifest):
                 manifest.rename(unused(manifest))
@@ -139,7 +139,7 @@ class RunFolder:
         write_privately(self._record_file, self.record.model_dump_json().encode())
 
     def keyed_hash(self, value: object) -> str:
-        """It tells values apart, and gives no password away."""
+        """A salted hash, which tells values apart without revealing a password among them."""
         return hashlib.blake2b(ascii(value).encode(), key=bytes.fromhex(self.record.salt), digest_size=12).hexdigest()
 
     def keep_merged(self, name: str) -> Path:

@@ -23,7 +23,7 @@ _NOISE = re.compile(r"(?<=[?&])(?:utm_\w+|fbclid|gclid|msclkid)=[^&#]*&?|(?<=/)i
 
 
 def _identity(url: str) -> str:
-    """What the spellings of one page's address have in common."""
+    """A key that is the same for every spelling of one page's URL."""
     address, _, route = url.partition("#")
     path, _, query = _NOISE.sub("", address).partition("?")
     return f"{path}?{query.rstrip('&')}#{route.strip('/!')}"
@@ -49,7 +49,7 @@ class Frontier:
         self._file.write(orjson.dumps([url, depth]) + b"\n")
 
     def add(self, url: str, depth: int) -> bool:
-        """Returns whether it is news: a new page, or a shorter way to one that is waiting."""
+        """Queue a link. Returns whether it is a new page, or a shorter way to one that is waiting."""
         identity = _identity(url)
         if identity in self._taken or self._depths.get(identity, depth + 1) <= depth:
             return False

@@ -1,6 +1,6 @@
-"""What makes two runs the same job: whatever decides what a URL gives.
+"""The options that `--resume` requires to be unchanged: those that decide what fetching a URL returns.
 
-Pace, patience, the way to the network and credentials are left out, since those are what one mends before resuming.
+Rates, timeouts, network settings and credentials are left out, since those are what one fixes before resuming.
 """
 
 from urllib.parse import unquote
@@ -31,7 +31,7 @@ def _settings_in_cookies(template: FetchOptions) -> tuple[tuple[str, str], ...]:
 def job_of(
     options: BatchOptions, template: FetchOptions, pipeline: Pipeline | None, start: str | None
 ) -> dict[str, object]:
-    """By the name that a refusal gives it. Defaults are left out, so that a later release may add options."""
+    """The job's settings, by the name that an error shows. Defaults are left out, so a release may add options."""
     job: dict[str, object] = {"its start": start and urls.normalise(start)}
     if pipeline:
         job["--pipeline"] = pipeline.model_dump_json(exclude={"name", "description"}, exclude_defaults=True)

@@ -1,4 +1,4 @@
-"""What the first lines of a list say about its layout: its separator, its header, and its column of URLs."""
+"""Guessing the layout of a URL list from its first lines: its separator, its header, and its column of URLs."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,8 @@ class Table:
 
 def split_cells(line: str, delimiter: str) -> list[str]:
     """Quotes that do not enclose a whole cell are part of its text, as in `"Best" tea`."""
-    line, cells, start = line.rstrip("\r\n") + delimiter, [], 0
+    line = line.rstrip("\r\n") + delimiter
+    cells, start = [], 0
     while start < len(line):
         quoted = _QUOTED.match(line, start)
         if quoted and line.startswith(delimiter, quoted.end()):
@@ -106,7 +107,7 @@ def _is_row(line: str, cells: list[str], columns: list[int]) -> bool:
 
 
 def _find_header(above: Sequence[str], row: str, delimiter: str, column: int) -> int | None:
-    """Titles may come before the header, and rows with no URL after it."""
+    """The index of the header among the lines above the first URL. Titles may precede it, and other rows follow."""
     cells, likely = split_cells(row, delimiter), []
     for place, line in enumerate(above):
         names = split_cells(line, delimiter)
@@ -116,7 +117,8 @@ def _find_header(above: Sequence[str], row: str, delimiter: str, column: int) ->
             return place
         is_prose = f"{delimiter} " in line and f"{delimiter} " not in row
         is_name = names[column].lower() not in PLACEHOLDERS and any(map(str.isalpha, names[column]))
-        if is_name and len(names) >= len(cells) - (not cells[-1]):
+        width = len(cells) if cells[-1] else len(cells) - 1  # A separator may end the row.
+        if is_name and len(names) >= width:
             likely.append((is_prose, place))
     if not likely:
         return None

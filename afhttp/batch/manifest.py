@@ -21,15 +21,17 @@ Entry = dict[str, Any]
 
 
 def key_of(folder: RunFolder, item: Item) -> str:
-    """Redacted URLs may look alike, so a line is known by this."""
+    """The key of a URL's manifest line. The URL itself will not do, since redacted URLs may look alike."""
     return folder.keyed_hash((item.url, sorted(item.inputs.items())))
 
 
 class Manifest:
     def __init__(self, folder: RunFolder, kept: Iterable[Entry]) -> None:
-        """kept: the lines of an earlier run that stand."""
+        """kept: the lines of an earlier run that are still valid."""
         self.path = folder.manifest
-        self.statuses, self.causes, self.warnings = Counter[str](), Counter[str](), Counter[str]()
+        self.statuses = Counter[str]()
+        self.causes = Counter[str]()
+        self.warnings = Counter[str]()
         self.succeeded = 0
         self._folder = folder
         with open_private(folder.scratch, "wb") as file:
@@ -62,11 +64,14 @@ class Manifest:
         self._count(entry)
 
     def _count(self, entry: Entry) -> None:
-        self.succeeded += entry["ok"]
-        if entry["ok"] and "warnings" in entry:
-            self.warnings.update({warning["code"] for warning in entry["warnings"]})
-        self.statuses.update([str(entry["status"])] if "status" in entry else [])
-        self.causes.update([] if entry["ok"] else [entry["cause"]])
+        if entry["ok"]:
+            self.succeeded += 1
+            if "warnings" in entry:
+                self.warnings.update({warning["code"] for warning in entry["warnings"]})
+        else:
+            self.causes[entry["cause"]] += 1
+        if "status" in entry:
+            self.statuses[str(entry["status"])] += 1
 
     def merge(self, stage_id: str, once_a_page: bool) -> Path | None:
         """One file with the rows that a stage extracted from every page, in the order of the input.
@@ -98,7 +103,7 @@ class Manifest:
         return self._folder.keep_merged(name)
 
     def finish(self) -> None:
-        """Nothing is in flight any more."""
+        """Remove the file of started requests, now that none is in flight."""
         self._starts.close()
         self._folder.starts.unlink(missing_ok=True)
 

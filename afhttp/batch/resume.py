@@ -19,7 +19,7 @@ MAX_ADDED_URLS = 100_000
 
 
 def _may_have_taken_effect(entry: Entry) -> bool:
-    """A line that does not say is of format version 1, or is `outcome_unknown` already."""
+    """Whether a failed URL may have changed its site. Version 1 and `outcome_unknown` lines lack the field."""
     return bool(entry.get("may_have_acted", entry["cause"] != "invalid_argument"))
 
 
@@ -63,7 +63,7 @@ class EarlierRun:
             self._in_doubt.update(self._in_flight.values())
 
     def _stands(self, entry: Entry) -> bool:
-        """What has lost its files is done again, unless that would send it twice."""
+        """Whether a line still counts as done. One whose files are gone is redone, unless that would act twice."""
         return bool(entry["ok"] and (_rehome(entry, self._folder.path) or not self._repeatable))
 
     @property
@@ -91,7 +91,7 @@ class EarlierRun:
         return True
 
     def is_in_doubt(self, item: Item, index: int, shown_url: str) -> bool:
-        """Whether it may have taken effect. It then joins `unknown`."""
+        """Whether the earlier run may have posted or acted for this item. If so, it is added to `unknown`."""
         if not self._in_doubt[key := self._key(item)]:
             return False
         self._in_doubt[key] -= 1
@@ -103,7 +103,7 @@ class EarlierRun:
     async def match(
         self, items: AsyncIterator[tuple[int, Item]], shown: Callable[[Item], str]
     ) -> list[tuple[int, Item]]:
-        """Read a list until all that is settled has come by, and return the other items that were read.
+        """Read the list until every done or doubtful URL has come by, and return the other items that were read.
 
         Nothing is fetched meanwhile, so a list that lacks any of them is refused before it has had an effect.
         """

@@ -19,7 +19,7 @@ class Sitemap:
 
 
 def read_sitemap(body: bytes) -> Sitemap:
-    """Of a file that is cut off or malformed, what comes before the fault."""
+    """Parse a sitemap, which may be gzipped. One that is cut off or malformed gives the URLs before the fault."""
     try:
         body = zlib.decompressobj(31).decompress(body, MAX_BYTES) if body.startswith(b"\x1f\x8b") else body
     except zlib.error:

@@ -46,7 +46,7 @@ def column_name(written: str) -> str:
 
 
 def item_of(entry: object, line: int | None = None) -> Item:
-    """A URL, or a mapping with one."""
+    """The item for a list's entry, which is a URL or a mapping that holds one."""
     if isinstance(entry, str):
         return Item(entry, line=line)
     fields: dict[str, Any] = (
@@ -80,7 +80,8 @@ def read_list(stream: io.BufferedReader) -> Iterator[Item]:
 
 
 def _array(text: str, line: int) -> Iterator[Item]:
-    decoder, counted, position = json.JSONDecoder(), 0, text.index("[") + 1
+    decoder = json.JSONDecoder()
+    counted, position = 0, text.index("[") + 1
     while True:
         position = _BETWEEN_ITEMS.match(text, position).end()  # type: ignore[union-attr]
         line, counted = line + text.count("\n", counted, position), position
@@ -110,7 +111,7 @@ def _is_blank(line: str) -> bool:
 
 
 def _is_title(line: str) -> bool:
-    """For a line above the first URL. `wiki` may be a host's name."""
+    """Whether a line above the first URL is a title. A lone word such as `wiki` may be a host's name."""
     return not re.search("[@/]", line) and bool(re.search(r"[A-Z]|\w \w", line))
 
 
@@ -182,7 +183,7 @@ def _checked(item: Item, text: str) -> Item:
 
 
 def _ends_in_words(url: str) -> bool:
-    """`/tea Green tea` does. `/my file.pdf`, `/my files/7` and `?q=green tea` are URLs."""
+    """Whether words follow the URL, as in `/tea Green tea`. `/my file.pdf` and `?q=green tea` are whole URLs."""
     start, last = url.partition(" ")[0], url.rpartition(" ")[2]
     if re.search(r"[,;|]", start):
         return True
@@ -245,7 +246,8 @@ def _plain(numbered: Iterable[Line], is_named: bool = False) -> Iterator[Item]:
 
 def _records(numbered: Iterator[Line], table: Table) -> Iterator[tuple[int, list[str] | None]]:
     """Each row's line number and cells, or None for a line with an open quote. That spoils no other line."""
-    again, taken, delimiter = deque[Line](), list[Line](), table.delimiter
+    delimiter = table.delimiter
+    again, taken = deque[Line](), list[Line]()
 
     def lines() -> Iterator[str]:
         while line := again.popleft() if again else next(numbered, None):

@@ -54,7 +54,7 @@ def _accessible(node: dict[str, Any]) -> Accessible:
 
 
 async def describe_dom(session: CdpSession) -> bytes | None:
-    """The true tree, of which a snapshot has only the composed form. Chromium refuses one that is very deep."""
+    """The DOM with its shadow roots, which a snapshot flattens. None if it is too deep or too slow to get."""
     with contextlib.suppress(AfhttpError, TimeoutError):
         async with asyncio.timeout(_TIMEOUT_S):
             return await session.send_raw("DOM.describeNode", objectId=await session.document(), depth=-1, pierce=True)

@@ -39,7 +39,7 @@ def downloaded(tab: Tab, download: Download) -> Response:
 
 
 async def snapshot(tab: Tab, frame: Frame | None = None) -> Snapshot:
-    """The documents of one process, and below them those of the others."""
+    """A DOM snapshot of a frame's renderer process, with those of its out-of-process frames nested in it."""
     if not tab.backend.is_chromium:
         return Snapshot((await rendered_html(tab)).encode(), is_markup=True)
     session = (frame or tab.frames.main).session

@@ -32,7 +32,8 @@ class ConsoleLog:
         }
 
     def add(self, level: str, text: str, place: Params | None = None) -> None:
-        self.dropped += len(self.events) == MAX_EVENTS
+        if len(self.events) == MAX_EVENTS:
+            self.dropped += 1
         level = _LEVELS.get(level, level if level in ("error", "info", "debug", "warn") else "log")
         text = text if len(text) <= MAX_TEXT_CHARS else f"{text[:MAX_TEXT_CHARS]}… ({len(text)} characters)"
         url, line = (place or {}).get("url") or None, (place or {}).get("lineNumber")
@@ -40,7 +41,8 @@ class ConsoleLog:
 
     def clear(self, only_errors: bool) -> None:
         self.events = deque((event for event in self.events if only_errors and event.level != "error"), MAX_EVENTS)
-        self.dropped *= only_errors
+        if not only_errors:
+            self.dropped = 0
 
     def _called(self, _: CdpSession, params: Params) -> None:
         frames = params.get("stackTrace", {}).get("callFrames") or [None]
@@ -71,7 +73,9 @@ def _describe(remote: Params) -> str:
     for item in preview["properties"]:
         value = json.dumps(item["value"], ensure_ascii=False) if item["type"] == "string" else item.get("value", "…")
         parts.append(value if is_array else f"{item['name']}: {value}")
-    inner = ", ".join(parts + ["…"] * preview["overflow"])
+    if preview["overflow"]:
+        parts.append("…")
+    inner = ", ".join(parts)
     return f"[{inner}]" if is_array else f"{{{inner}}}"
 
 

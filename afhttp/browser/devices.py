@@ -1,4 +1,4 @@
-"""Devices to stand in for."""
+"""The viewports and user agents of the devices that can be emulated."""
 
 from typing import NamedTuple
 

@@ -51,7 +51,7 @@ class Dialogs:
         self._changed()
 
     def answer(self, accept: bool, text: str | None = None) -> Awaitable[None]:
-        """The dialog counts as closed from this call on."""
+        """Accept or dismiss the open dialog. It counts as closed at once, before the result is awaited."""
         assert self.current and self._session
         reply, self.current = self.current.get("default", "") if text is None else text, None
         session = self._session

@@ -90,10 +90,11 @@ class Frames:
             self.take_up(session, child)
 
     def stay(self, frame_id: str | None) -> None:
-        """A navigation came to nothing: it was a download, a 204, or cancelled."""
+        """Record that a frame keeps its document: its navigation was a download, a 204, or cancelled."""
         if frame := self.by_id.get(frame_id or ""):
             frame.leaving_since = None
-            self.moves += frame is self.main
+            if frame is self.main:
+                self.moves += 1
             self._changed()
 
     def _attached(self, session: CdpSession, params: Params) -> None:
@@ -117,7 +118,8 @@ class Frames:
         if (frame := self.by_id.get(params["frameId"])) and not elsewhere and not same_document:
             if params["url"].startswith(("http", "about:", "file:", "data:", "blob:")):  # Not mailto: or an app's.
                 frame.leaving_since = time.monotonic()
-                self.version += frame is self.main
+                if frame is self.main:
+                    self.version += 1
                 self._changed()
 
     def _navigated(self, session: CdpSession, params: Params) -> None:
@@ -157,11 +159,13 @@ class Frames:
             frame.refresh = None
 
     def _parsed(self, session: CdpSession, _: Params) -> None:
-        self.main.parsed |= session is self.main.session
+        if session is self.main.session:
+            self.main.parsed = True
         self._changed()
 
     def _loaded(self, session: CdpSession, _: Params) -> None:
-        self.main.loaded |= session is self.main.session
+        if session is self.main.session:
+            self.main.loaded = True
         self._changed()
 
     def _context_created(self, session: CdpSession, params: Params) -> None:

@@ -26,7 +26,7 @@ def _came_from_nearby(response: Response) -> bool:
 
 
 def needs_relay(response: Response) -> bool:
-    """The permission is for secure pages alone, so a plain-HTTP one has to arrive from a local address."""
+    """Whether the page must be served from loopback: a plain-HTTP page cannot get the local-network permission."""
     return _came_from_nearby(response) and not urls.is_secure(response.url)
 
 

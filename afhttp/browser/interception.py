@@ -1,4 +1,4 @@
-"""The request policy, asked before each request that the browser is about to send."""
+"""Pausing the browser's requests to apply the request policy, mocked routes, headers and proxy logins."""
 
 import asyncio
 import base64

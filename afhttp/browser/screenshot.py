@@ -1,4 +1,4 @@
-"""A picture of the whole page, with each part once and at its true size."""
+"""Screenshots of the viewport, an area or the whole page, with each part once and at its true size."""
 
 import base64
 import math
@@ -29,7 +29,9 @@ async def _page_size(tab: Tab) -> tuple[int, int]:
 async def take_screenshot(tab: Tab, full: bool = True, area: tuple[float, ...] | None = None) -> Screenshot:
     """The whole page, the window, or an area of the page given as left, top, width and height."""
     tab.backend.require("screenshot")
-    viewport, clipped, options = tab.viewport, None, {}
+    viewport = tab.viewport
+    clipped = None
+    options = {}
     await tab.evaluate_apart(page_scripts.call("pose"))
     try:
         if full and (hidden := await tab.ask_probe("tallPanel")):

@@ -30,7 +30,7 @@ _MAY_HIDE = f"[{marks.HIDDEN}], [hidden], [style]"
 
 
 def _is_unseen(element: Element) -> bool:
-    """What is in the head is never drawn, and is still fair to ask for."""
+    """Whether an element is hidden. Those in the head are never drawn, but may still be extracted."""
     suspect = element.closest(_MAY_HIDE) if element.closest("head, script, input[type=hidden]") is None else None
     while suspect is not None and not is_hidden(suspect):
         suspect = suspect.parent.closest(_MAY_HIDE) if isinstance(suspect.parent, Element) else None
@@ -79,8 +79,11 @@ def extract(response: Response, snapshot: Snapshot | None, spec: Extract, shown_
     for matches in found:
         row: Row = {}
         for name, (_, attribute, many) in fields.items():
-            values = (_value(element, attribute, tree.laid_out) for element in matches.get(name, ()))
-            row[name] = shown_url if name not in matches else list(values) if many else next(values, None)
+            if name in matches:
+                values = (_value(element, attribute, tree.laid_out) for element in matches[name])
+                row[name] = list(values) if many else next(values, None)
+            else:  # The field is `$url`.
+                row[name] = shown_url
         rows.append(row)
     return rows
 

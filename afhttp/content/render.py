@@ -42,7 +42,7 @@ def to_markdown(root: Element) -> str:
 
 
 def _without_needless_escapes(markdown: str) -> str:
-    """Code is left as it is. It runs from some backticks to the next run of as many."""
+    """Unescape the underscores inside words, except in code spans and blocks."""
     runs: dict[int, deque[int]] = defaultdict(deque)
     for run in _TICKS.finditer(markdown):
         runs[len(run[0])].append(run.end())
@@ -65,7 +65,7 @@ def escape_line(text: str) -> str:
 
 
 def list_actions(root: Element) -> list[ContentAction]:
-    """Before the tree is tidied, while controls are still controls."""
+    """The page's buttons and fields. Call it before `tidy`, which turns them into text."""
     actions: list[ContentAction] = []
     section = ""
     for element in root.select(f"{HEADINGS}, {_ACTIONS}"):
@@ -77,7 +77,9 @@ def list_actions(root: Element) -> list[ContentAction]:
             form_type = (element.attr("type") or "").lower()
             kind = form_type if form_type in ("submit", "button", "reset", "checkbox", "radio", "file") else kind
             label = element.closest("label")
-            names = ["value"] * (kind in ("submit", "button", "reset")) + ["aria-label", "placeholder", "name"]
+            names = ["aria-label", "placeholder", "name"]
+            if kind in ("submit", "button", "reset"):
+                names.insert(0, "value")
             text = squeeze(next(iter(label.stripped_strings), "")) if label else ""
             text = text or next(filter(None, map(element.attr, names)), "")
         else:

@@ -37,9 +37,14 @@ def profile_summary(identity: Identity | None) -> dict[str, Any]:
 def health(
     browser: Browser | None, identity: Identity | None, uptime_s: float, tabs: int, failure: AfhttpError | None = None
 ) -> dict[str, Any]:
+    status = "ok"
+    if failure:
+        status = "degraded"
+    elif browser and not browser.version:
+        status = "starting"
     return {
         "code": "health",
-        "status": "degraded" if failure else "starting" if browser and not browser.version else "ok",
+        "status": status,
         "version": __version__,
         "uptime_s": int(uptime_s),
         "backend": _backend(browser),
@@ -75,11 +80,12 @@ def capabilities(browser: Browser | None, provider: str | None, recent_requests:
         "recent_requests": recent_requests,
         "profile_persistence": not backend.one_tab,
     }
+    selector_waits = ["selector", "selector_visible"] if backend.is_chromium else ["selector"]
     return {
         "code": "capabilities",
         "backend": _backend(browser),
         "artifacts": {name: _artifact(name, backend) for name in get_args(Artifact)},
-        "wait_modes": ["auto", "load", "idle", "selector", *["selector_visible"] * backend.is_chromium, "ms"],
+        "wait_modes": ["auto", "load", "idle", *selector_waits, "ms"],
         "takeover": {"backend_capable": "takeover" not in backend.lacks, "supported": provider is not None}
         | ({"provider": provider, "panel_url": "/takeover/panel"} if provider else {}),
         "profile": {"persistent": not backend.one_tab, "ephemeral": True},

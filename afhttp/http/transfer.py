@@ -99,7 +99,9 @@ class Transfer:
             headers["Content-Type"] = request.content_type
         headers.update(self.policy.headers_for(request.url))
         prepared = requests.PreparedRequest()
-        prepared.method, prepared.url, prepared.headers = request.method, request.url.partition("#")[0], headers
+        prepared.method = request.method
+        prepared.url = request.url.partition("#")[0]
+        prepared.headers = headers
         prepared.body = request.body
         prepared.prepare_content_length(request.body)
         if cookies := self.policy.scope_cookies(request.url, self.jar.header_for(request.url)):
@@ -113,7 +115,9 @@ class Transfer:
         try:
             with self._wire, contextlib.closing(self._open(prepared, deadline)) as reply:
                 headers = {name.lower(): _text("\n".join(reply.raw.headers.getlist(name))) for name in reply.headers}
-                exchange.status, exchange.response_headers, exchange.state = reply.status_code, headers, "responded"
+                exchange.status = reply.status_code
+                exchange.response_headers = headers
+                exchange.state = "responded"
                 if reply.status_code == 407:
                     raise AfhttpError("proxy_failed", "the proxy asks for a password, or refused the one given")
                 for line in filter(None, headers.get("set-cookie", "").split("\n")):
@@ -134,7 +138,9 @@ class Transfer:
                     reply.raw.drain_conn()  # Keeps the connection. A redirect's body is not worth waiting for.
         except (AfhttpError, *failures.TRANSPORT_ERRORS) as raised:
             error = raised if isinstance(raised, AfhttpError) else failures.translate(raised, exchange.url)
-            exchange.state, exchange.error_text, exchange.ended = "failed", error.message, time.monotonic()
+            exchange.state = "failed"
+            exchange.error_text = error.message
+            exchange.ended = time.monotonic()
             if not self._wire.connected and exchange.method not in ("GET", "HEAD"):
                 error.details["request_sent"] = False
             raise error from None

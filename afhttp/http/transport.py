@@ -80,7 +80,7 @@ class _Reply(http.client.HTTPResponse):
 
 
 class MalformedHeader(http.client.HTTPException):
-    """http.client drops every header after it, such as the one that says the body is compressed."""
+    """A header line that cannot be parsed. http.client would drop all later ones, such as `Content-Encoding`."""
 
 
 @cache

@@ -1,4 +1,4 @@
-"""From a call's options to the browser that it means."""
+"""Turning a call's options into the `LaunchOptions` or the endpoint of its browser."""
 
 import os
 import shutil
@@ -22,7 +22,7 @@ _found: dict[tuple[str | None, bool, str], str] = {}
 
 
 def profile_backend(options: CallOptions) -> str:
-    """The folder that its profiles are in. Whatever `auto` finds shares one."""
+    """The name of the folder that holds this browser's profiles. All browsers that `auto` finds share one."""
     return DEFAULT_BACKEND if options.browser in ("auto", "chrome-headless-shell") else options.browser
 
 
@@ -66,7 +66,11 @@ def launch_options(options: CallOptions, proxies: Proxies, authorities: str, cal
     for flag, given in (("--headed", options.headed), ("--ca-cert", authorities), ("--proxy-url", proxies.variables())):
         if given:
             backend.require(flag)
-    passed = (*_CALLER_VARIABLES, *_DISPLAY_VARIABLES * options.headed, *("PATH",) * (not backend.is_chromium))
+    passed = [*_CALLER_VARIABLES]
+    if options.headed:
+        passed += _DISPLAY_VARIABLES
+    if not backend.is_chromium:
+        passed.append("PATH")
     own_env = {name: env[name] for name in passed if name in env} | ({} if backend.is_chromium else proxies.variables())
     return LaunchOptions(
         binary,
@@ -81,7 +85,7 @@ def launch_options(options: CallOptions, proxies: Proxies, authorities: str, cal
 
 
 def _fences(options: CallOptions, proxies: Proxies) -> list[str]:
-    """For the traffic that interception never sees: preconnects, WebRTC, WebTransport and shared workers."""
+    """Flags that restrict what interception never sees: preconnects, WebRTC, WebTransport and shared workers."""
     fences, through = [*proxies.browser_args()], [it.hostname or "" for it in (proxies.http, proxies.https) if it]
     if options.allowed_domains:
         hosts = dict.fromkeys(

@@ -73,7 +73,7 @@ class WarmContexts:
         self._kept: list[tuple[OpenContext, asyncio.Task[bool]]] = []
 
     def keep(self, opened: OpenContext, tab: Tab) -> bool:
-        """False if there are enough already."""
+        """Wipe a context in the background and keep it for the next page. Returns False if enough are kept already."""
         if len(self._kept) >= MAX_TABS:
             return False
         self._kept.append((opened, asyncio.create_task(self._wiped(opened.context, tab))))

@@ -28,7 +28,7 @@ _MAX_SOCKET_PATH = 100
 
 
 def build() -> str:
-    """Tells this installation from any other, and from itself before an upgrade."""
+    """An id that tells this installation from any other, and from itself before an upgrade."""
     return str(os.stat(__file__).st_mtime_ns)
 
 

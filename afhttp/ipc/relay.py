@@ -1,4 +1,4 @@
-"""Sending a command line to a daemon, and printing its answer. The launcher imports this, so it loads only C modules."""
+"""Sending a command line to a daemon and printing its answer. The launcher imports this, so it loads only C modules."""
 
 import _json
 import _socket
@@ -39,7 +39,7 @@ def write(descriptor: int, text: str) -> None:
 
 
 def _file_reply(name: str) -> bytes:
-    """Standard input and `/dev/fd/N` exist in this process alone."""
+    """Read a file for the daemon, which cannot open this process's standard input or `/dev/fd/N`."""
     from binascii import b2a_base64
 
     try:

@@ -1,4 +1,4 @@
-"""What a model reads: bounded, with a way to the rest, and with every word of a page's marked as such."""
+"""Text and images for MCP replies: cut to size, with a cursor to the rest, and page text marked as untrusted."""
 
 import io
 import itertools
@@ -20,13 +20,13 @@ _MARKUP = r"\]\([^\s()]{0,2000}\)|[\\*_`~\[\]]"
 
 
 def untrusted(text: str) -> str:
-    """A page cannot guess the tag, so it cannot close it."""
+    """Wrap a page's text in a random tag, which the page cannot guess and so cannot close."""
     tag = f"untrusted-{os.urandom(3).hex()}"
     return f"<{tag}>\n{text.strip(chr(10))}\n</{tag}>"
 
 
 def warning_lines(warnings: Iterable[FetchWarning]) -> list[str]:
-    """A model can see for itself that a text is short."""
+    """The first few warnings, less `artifact_tiny`: a model can see for itself that a text is short."""
     return [f"warning {it.code}: {it.detail[:300]}" for it in warnings if it.code != "artifact_tiny"][:5]
 
 
@@ -55,10 +55,11 @@ class Pager:
         return key
 
     def passages(self, text: str, words: str | None) -> str:
-        """Those that hold the words, each with a cursor for reading on from there."""
+        """The passages that contain `words`, each with a cursor for reading on from there."""
         if not words:
             return text
-        key, found, end = self._keep(text), [], 0
+        key = self._keep(text)
+        found, end = [], 0
         for match in re.finditer(_through_markup(words), text, re.I):
             if match.start() >= end:
                 start = max(end, text.rfind("\n", 0, match.start()) + 1, match.start() - _PASSAGE_CHARS // 3)
@@ -72,8 +73,11 @@ class Pager:
             raise AfhttpError("invalid_argument", "that cursor is unknown, or too old", "Make the call again.")
         text, start = self._kept[key], int(offset)
         end = end_of_part(text, start, self._limit)
+        part = untrusted(text[start:end])
+        if end >= len(text):
+            return part
         rest = f'\nCut at {end} of {len(text)} characters. For the rest call read with more="{key}:{end}".'
-        return untrusted(text[start:end]) + rest * (end < len(text))
+        return part + rest
 
 
 def picture(path: Path, part: int) -> tuple[bytes, str, int]:

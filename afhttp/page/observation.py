@@ -54,17 +54,21 @@ class Element:
             return ["upload"]
         if node.tag == "select":
             return ["select", "focus"]
-        typed = self.holds_value
-        found = ["click"] * (node.interactive or self.role in _CLICKED_ROLES)
-        found += ["fill"] * bool(
-            (typed or (node.interactive and properties.get("editable"))) and not properties.get("readonly")
-        )
-        found += ["check"] * (self.role in _CHECKED_ROLES)
-        return found + ["focus"] * bool(found and properties.get("focusable"))
+        found = []
+        if node.interactive or self.role in _CLICKED_ROLES:
+            found.append("click")
+        takes_text = self.holds_value or (node.interactive and properties.get("editable"))
+        if takes_text and not properties.get("readonly"):
+            found.append("fill")
+        if self.role in _CHECKED_ROLES:
+            found.append("check")
+        if found and properties.get("focusable"):
+            found.append("focus")
+        return found
 
 
 def _unmasked(node: PageNode, outline: Outline, labels: dict[tuple[str, str], PageNode]) -> Accessible:
-    """The browser has nothing to say of an input that is not displayed, but its label does."""
+    """The role and name of a hidden input, taken from its label, since the accessibility tree leaves it out."""
     around = outline.nodes[node.parent] if node.parent is not None else None
     label = around if around and around.tag == "label" else labels.get((node.frame_id, node.attributes.get("id", "")))
     name = " ".join(label.text.split()) if label else node.attributes.get("aria-label", node.attributes.get("name", ""))

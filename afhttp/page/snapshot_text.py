@@ -36,9 +36,22 @@ def _holds_secret(element: Element, value: str, redactor: Redactor) -> bool:
     return is_secret_field(attributes, labels, value)
 
 
+def _value_of(element: Element) -> str:
+    node, properties = element.node, element.accessible.properties
+    if element.holds_value:
+        return node.value
+    if element.role in ("combobox", "slider", "spinbutton"):
+        shown = properties.get("valuetext") or properties.get("value")
+        return node.text if shown in (None, "") else str(shown)
+    return node.text if "fill" in element.actions else ""
+
+
 def _line(element: Element, options: Snapshot, redactor: Redactor) -> str:
     node, properties = element.node, element.accessible.properties
-    words = [f"- {element.role}", *[_quoted(element.label)] * bool(element.label.strip()), f"[ref={element.ref}]"]
+    words = [f"- {element.role}"]
+    if element.label.strip():
+        words.append(_quoted(element.label))
+    words.append(f"[ref={element.ref}]")
     if element.role == "heading":
         words.append(f"[level={properties.get('level')}]")
     for state in ("checked", "pressed", "expanded", "selected", "disabled", "required", "invalid", "readonly"):
@@ -53,16 +66,14 @@ def _line(element: Element, options: Snapshot, redactor: Redactor) -> str:
     if options.urls and (address := address_of(node, "href") or address_of(node, "src")):
         words.append(f"[url={redactor.url(address)}]")
     if node.options:
-        rest = [f"… {len(node.options) - SHOWN_OPTIONS} more: get html @{element.ref}"] * (
-            len(node.options) > SHOWN_OPTIONS
-        )
-        words.append(f"[options: {', '.join([*map(_quoted, node.options[:SHOWN_OPTIONS]), *rest])}]")
-    value = node.value if element.holds_value else node.text if "fill" in element.actions else ""
-    if not element.holds_value and element.role in ("combobox", "slider", "spinbutton"):
-        shown = properties.get("valuetext") or properties.get("value")
-        value = node.text if shown in (None, "") else str(shown)
-    secret = _holds_secret(element, value, redactor)
-    return " ".join(words) + (f": {MASK if secret else _quoted(value)}" if value.strip() else "")
+        listed = [*map(_quoted, node.options[:SHOWN_OPTIONS])]
+        if len(node.options) > SHOWN_OPTIONS:
+            listed.append(f"… {len(node.options) - SHOWN_OPTIONS} more: get html @{element.ref}")
+        words.append(f"[options: {', '.join(listed)}]")
+    line, value = " ".join(words), _value_of(element)
+    if not value.strip():
+        return line
+    return f"{line}: {MASK if _holds_secret(element, value, redactor) else _quoted(value)}"
 
 
 def _repeats_a_name(index: int, node: PageNode, elements: dict[int, Element], holder: Element | None) -> bool:
@@ -78,7 +89,9 @@ def lines_of(outline: Outline, elements: dict[int, Element], options: Snapshot, 
     # For each node: the level of what is in it, and the nearest element that has a line.
     inside: dict[int | None, tuple[int, Element | None]] = {None: (0, None)}
     for index, node in enumerate(outline.nodes):
-        (level, holder), element, line = inside[node.parent], elements.get(index), None
+        level, holder = inside[node.parent]
+        element = elements.get(index)
+        line = None
         if node.tag == "#text":
             line = None if _repeats_a_name(index, node, elements, holder) else f"- text: {squeeze(node.text)}"
         elif element and (element.actions or node.interactive):

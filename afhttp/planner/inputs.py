@@ -1,4 +1,4 @@
-"""Putting a pipeline's inputs in their places. This follows the parsing of the YAML, so an input is only ever data."""
+"""Substituting `${name}` inputs into a pipeline. It happens after the YAML is parsed, so an input is only ever data."""
 
 import json
 import re
@@ -14,7 +14,7 @@ SELECTORS = {"target", "to", "selector", "expect", "each", "fields", "wait"}
 
 
 def _css(text: str) -> str:
-    """Right inside a name and inside a string alike."""
+    """Escape text for CSS, in a way that is valid both in an identifier and in a string."""
     return "".join(char if char.isalpha() else f"\\{ord(char):06x} " for char in text)
 
 
@@ -22,8 +22,9 @@ def _escape_for(key: str, template: str) -> Callable[[str], str]:
     if INPUT.fullmatch(template):
         return str
     if key in SELECTORS:
-        by = parse_target(template).by
-        return _css if by == "css" else (lambda text: json.dumps(text)[1:-1]) if '="' in template else str
+        if parse_target(template).by == "css":
+            return _css
+        return (lambda text: json.dumps(text)[1:-1]) if '="' in template else str
     return (lambda text: quote(text, safe="")) if key == "url" else str
 
 

@@ -1,4 +1,4 @@
-"""Reading a pipeline file, with the line of everything in it."""
+"""Reading a pipeline file, and noting each key's line number for error messages."""
 
 import asyncio
 import re
@@ -105,7 +105,8 @@ def _survey(root: yaml.Node | None, source: Source) -> list[Problem]:
         elif isinstance(node, yaml.MappingNode):
             for key, value in node.value:
                 inner = (*place, key.value if isinstance(key.value, str) else "?")
-                problems += [(inner, "this key appears twice")] * (inner in source.lines and key.value != "<<")
+                if inner in source.lines and key.value != "<<":
+                    problems.append((inner, "this key appears twice"))
                 source.lines[inner] = key.start_mark.line + 1
                 pending += [(inner, value), (inner, key)]
     return problems

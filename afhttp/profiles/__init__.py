@@ -1,1 +1,1 @@
-"""Identities: the cookies and the stored state that a call runs with."""
+"""Cookies, web storage, and the profile folders that keep them on disk."""

@@ -89,8 +89,11 @@ def _parse_date(text: str) -> float | None:
                 break
     if len(found) < len(_DATE_FIELDS):
         return None
-    year, month, day = int(found["year"][0]), _MONTHS.index(found["month"][0].lower()) + 1, int(found["day"][0])
-    year += 2000 if year < 70 else 1900 if year < 100 else 0
+    year = int(found["year"][0])
+    if year < 100:
+        year += 2000 if year < 70 else 1900
+    month = _MONTHS.index(found["month"][0].lower()) + 1
+    day = int(found["day"][0])
     hour, minute, second = map(int, found["time"])
     valid = 1 <= day <= calendar.monthrange(year, month)[1] and hour < 24 and minute < 60 and second < 60
     return max(0, calendar.timegm((year, month, day, hour, minute, second))) if valid else None

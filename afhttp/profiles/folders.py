@@ -71,7 +71,7 @@ class Profile:
         return str(self.metadata.get("last_used_at_rfc3339") or timestamp(self.path.stat().st_mtime))
 
     def _beside(self, suffix: str) -> Path:
-        """Outside the folder, so that the lock can be held while the folder is deleted."""
+        """A path next to the profile's folder, so that the lock can be held while the folder is deleted."""
         return self.path.with_name(f".{self.name}.{suffix}")
 
     def try_lock(self) -> filelock.BaseFileLock | None:
@@ -112,7 +112,7 @@ class Profile:
         return _read_json(self._beside("owner"))
 
     def delete(self) -> bool:
-        """False if it is in use."""
+        """Remove the profile. Returns False if it is in use."""
         if lock := self.try_lock():
             try:
                 shutil.rmtree(self.path)

@@ -68,7 +68,7 @@ class _File(_Stored):
 
 @dataclass
 class State:
-    """Also a set of changes, in which None removes a cookie or an item."""
+    """Cookies and web storage. It also serves as a set of changes, in which None removes a cookie or an item."""
 
     cookies: dict[tuple[str, ...], Cookie | None] = field(default_factory=dict)
     storage: dict[tuple[str, Area], dict[str, str | None]] = field(default_factory=dict)
@@ -143,7 +143,7 @@ def encode(state: State) -> bytes:
 
 
 def write_privately(path: Path, content: bytes) -> None:
-    """A reader, or a crash, sees the old file or the new one and never a mixture."""
+    """Write an owner-only file atomically: a reader, or a crash, sees the old content or the new."""
     path = path.resolve()
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     descriptor, scratch = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)

@@ -1,1 +1,1 @@
-"""The words that every layer shares: options, results, artifacts, error codes and redaction."""
+"""The types and rules that every layer shares: options, results, artifacts, error codes and redaction."""

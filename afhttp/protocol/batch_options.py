@@ -68,7 +68,7 @@ class BatchItem:
 
     @property
     def cause(self) -> str | None:
-        """Why it counts as failed. In a run, a wall, an error status or a sign-in form does."""
+        """Why the URL failed, or None. In a batch, a bot wall, an error status or a sign-in form is a failure too."""
         if self.result is None:
             return self.error.code if self.error else None
         if self.result.page_kind or (self.result.status or 0) >= 400:
@@ -81,7 +81,7 @@ class BatchItem:
 
     @cached_property
     def payload(self) -> dict[str, Any]:
-        """Its progress event's, and its line of the manifest."""
+        """The outcome as JSON, for its progress event and its line of the manifest."""
         if self.error:
             fields = {"code": "fetch_failed", "request_url": self.url, "error": error_event(self.error)["error"]}
         else:

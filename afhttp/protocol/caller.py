@@ -1,4 +1,4 @@
-"""Whose paths and environment a command uses. In the daemon they are the client's, never the process's own."""
+"""The working folder and environment that a command uses. In the daemon they are the client's, not the process's."""
 
 import asyncio
 import os

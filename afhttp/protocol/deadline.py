@@ -1,4 +1,4 @@
-"""The one clock of a run."""
+"""A run's deadline, which can leave out the time spent queueing behind other runs."""
 
 import contextlib
 import time

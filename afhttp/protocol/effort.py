@@ -29,6 +29,6 @@ def is_limited() -> bool:
 
 
 def check() -> None:
-    """For any loop whose work a page can make grow faster than its size."""
+    """Raise `TooSlow` past the limit. Call it in any loop whose work a page can make grow faster than its size."""
     if is_limited() and time.thread_time() > _give_up_at.get():
         raise TooSlow

@@ -54,17 +54,18 @@ class Endpoint:
         return bool(self.socket_path) or urls.is_loopback(urls.host_of(self.url))
 
     def own_token_file(self, env: Mapping[str, str]) -> Path | None:
-        """The one that this user's host wrote, if it listens at this address."""
+        """The token file that this user's own host wrote, if it listens at this address."""
         _, host, port = urls.origin_of(self.url)
-        hosts = [
-            host,
-            *(("127.0.0.1", "0.0.0.0", "::1", "::") if host == "localhost" else ("0.0.0.0", "::") * self.is_local),
-        ]
+        hosts = [host]
+        if host == "localhost":
+            hosts += ["127.0.0.1", "0.0.0.0", "::1", "::"]
+        elif self.is_local:
+            hosts += ["0.0.0.0", "::"]
         files = (token_file(env, name, port or 0) for name in hosts if self.may_be_host and not self.socket_path)
         return next((file for file in files if file.is_file()), None)
 
     async def signed(self, given: str | None, caller: Caller) -> "Endpoint":
-        """With its token: the flag's, the URL's, the variable's, or the one that the host made."""
+        """This endpoint with its token, taken from the flag, the URL, the environment or the host's token file."""
         reference = given or (None if self.token or not self.may_be_host else caller.env.get("AFHTTP_TOKEN_SECRET"))
         if not (reference or self.token) and (file := self.own_token_file(caller.env)):
             reference = f"file:{file}"

@@ -1,4 +1,4 @@
-"""The parts that a plain install leaves out."""
+"""The optional extras of the package, and the error for one that is not installed."""
 
 from importlib.util import find_spec
 

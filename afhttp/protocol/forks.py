@@ -29,7 +29,7 @@ def keep_input_from_children(process: asyncio.subprocess.Process) -> None:
 
 
 def _disown() -> None:
-    """Each number stays taken, by the null device, since the object that owns it will still close it."""
+    """Point each guarded descriptor at the null device. It stays open, since its owner will still close it."""
     with open(os.devnull, "rb") as null:
         for file in list(_guarded):
             with contextlib.suppress(OSError, ValueError):  # It is closed already.

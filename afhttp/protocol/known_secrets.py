@@ -16,7 +16,7 @@ _RUN = re.compile(r"[A-Za-z\d]+")
 
 
 def _spellings(value: str) -> set[str]:
-    """As it stands; in JSON, HTML and Markdown; and as Python, a script and a form each put it in a URL."""
+    """The ways a value may be written: as it is, escaped for JSON, HTML or Markdown, and URL-encoded."""
     if value.isascii() and value.isalnum():
         return {value}
     escaped = {quote(value, safe, errors="replace") for safe in ("", "!*'()", "!*()", "!*();/?:@&=+$,#")}
@@ -26,7 +26,7 @@ def _spellings(value: str) -> set[str]:
 
 
 def standing_alone(pattern: str, joiners: str = "") -> re.Pattern[str]:
-    """`1234` is not in `1234567`, nor in `1.1234`."""
+    """A pattern that matches only a whole word or number: `1234` is not in `1234567`, nor in `1.1234`."""
     start = rf"(?:(?<![A-Za-z\d{joiners}])(?<!\d[.,])|(?<=%[0-9A-F]{{2}}))"
     return re.compile(rf"{start}(?:{pattern})(?![A-Za-z\d]|[.,]\d)")
 

@@ -120,12 +120,12 @@ class Redactor:
             self._known.add(value)
 
     def learn_from(self, copy: "Redactor") -> None:
-        """What a copy of this one has learned in another process."""
+        """Take over the secrets that a copy of this redactor has learned in another process."""
         if copy is not self:
             self._known.update(copy._known)
 
     def learn_password(self, value: str) -> None:
-        """One that is a plain word, such as `admin`, is masked only in logs and as a parameter's whole value."""
+        """Note a password. A plain word, such as `admin`, is masked only in logs and as a parameter's whole value."""
         self.learn(value, minimum=_MIN_PASSWORD)
         if _MIN_PASSWORD <= len(value) < 200:
             self._passwords[value] = self._passwords.pop(value, False)
@@ -197,14 +197,14 @@ class Redactor:
         return self._scrub(value, is_log or name in _LOGS or name in ("detail", "message"), seen)
 
     def _notice_typing(self, log: object) -> None:
-        """`Summer` is a word, unless the same log has `Summe` or `Summer2` too."""
+        """Note passwords that a log shows key by key. `Summer` is a word, unless the log has its other prefixes too."""
         said = repr(log) if self._passwords else ""
         for password in [it for it, is_shown in self._passwords.items() if not is_shown and it[:_MIN_PASSWORD] in said]:
             starts = standing_alone("|".join(map(re.escape, _starts_of(password)))).findall(said)
             self._passwords[password] = len({*starts} - {password}) > 1
 
     def answer(self, value: T) -> T:
-        """The page's own words or data, less the values that the caller declared secret."""
+        """Mask a page's own text or data. Only values that the caller declared secret are masked there."""
         if not self._declared:
             return value
         masked: Any = value
@@ -230,12 +230,12 @@ class Redactor:
         return _encoded(_compact(masked) if is_json else masked)
 
     def known(self, text: str) -> str:
-        """Only the values that are known to be secrets."""
+        """Mask only the values that are known to be secrets."""
         text = self._declared.mask(text) if self._declared else text
         return self._known.mask(text) if self._known else text
 
     def url(self, text: str, depth: int = 0) -> str:
-        """An address, a URL-encoded form, or any words that may hold one."""
+        """Mask the secrets in a URL, a URL-encoded form, or any text that may hold one."""
         effort.check()
         if "@" in text:
             text = _USERINFO.sub(f"://{MASK}@", text)
@@ -246,7 +246,7 @@ class Redactor:
         return self.known(text)
 
     def listed_url(self, line: str) -> str:
-        """A URL as a person wrote it, which may have no scheme, or a password that no parser can find the end of."""
+        """Mask a URL as a person wrote it, which may have no scheme, or a password that no parser can delimit."""
         scheme = re.match(r"\s*[A-Za-z]{1,20}://", line)
         start = scheme.end() if scheme else 0
         login = re.match(r"[^/:@]*:(?!\d*/).*@", line[start:], re.S)
@@ -273,7 +273,7 @@ class Redactor:
         return text
 
     def text(self, text: str, sent: bool = True) -> str:
-        """Free text, such as a log line, a script or an error message."""
+        """Mask the secrets in free text, such as a log line, a script or an error message."""
         text = self._mask_labelled(self._mask_passwords(self.url(text)), sent)
         if sent and signs.NAME_MARKS.search(text.lower()):
             return _LONE_VALUE.sub(self._lone_value, text)
@@ -328,7 +328,7 @@ class Redactor:
         return value if name.lower() in ("content-length", "date") else self.url(value)
 
     def json(self, value: Any, name: str = "", sent: bool = True) -> Any:
-        """A site's data."""
+        """Mask the secrets in a site's parsed JSON. name: the key that holds `value`. sent: it is from a request."""
         if isinstance(value, dict):
             return {
                 self._known.mask(key) if len(key) >= 16 else key: self.json(item, _name_within(name, key, value), sent)
@@ -350,7 +350,7 @@ class Redactor:
         return self.url(value)
 
     def body(self, content: bytes, is_code: bool) -> bytes:
-        """A reply. In a script or a stylesheet `token: t` is a program and no secret, so only known values go."""
+        """Mask a response body. In a script or a stylesheet `token: t` is code, so only known values are masked."""
         text = content.decode(errors="surrogateescape")
         clean = self.known(text) if is_code else self.payload(text, sent=False)
         return content if clean == text else _encoded(clean)
@@ -362,7 +362,7 @@ class Redactor:
         return match[0]
 
     def payload(self, text: str, sent: bool = True) -> str:
-        """A body or a message, which may be JSON, or JSON Lines. One without secrets comes back unchanged."""
+        """Mask a body or a message, which may be JSON or JSON Lines. One without secrets comes back unchanged."""
         for parts in ([text], text.split("\n")):
             try:
                 parsed = [json.loads(part) if part.strip() else None for part in parts]

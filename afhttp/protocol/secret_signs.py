@@ -111,7 +111,7 @@ def is_card_name(name: str) -> bool:
 
 
 def is_secret_name(name: str) -> bool:
-    """For a header, a form's field or an input, whose value is not at hand or is a credential whatever its shape."""
+    """Whether the name alone marks a header, a form field or an input as a credential, whatever its value."""
     return kind_of_name(name) in ("sure", "likely")
 
 
@@ -256,7 +256,7 @@ def is_secret_header(name: str, value: str) -> bool:
 
 
 def is_secret_after(words: str, value: str) -> bool:
-    """For a value that only follows a name, as in `console.log("token", it)`, where prose is the usual case."""
+    """Whether a value is a secret by the words before it, as in `console.log("token", it)`. Most such text is prose."""
     kind = kind_of_name(words.removesuffix(" is").removesuffix(" was"))
     if kind is None or value.startswith(("/", ".")) or "://" in value or "***" in value:
         return _is_card(words, value, "reply")
@@ -266,7 +266,7 @@ def is_secret_after(words: str, value: str) -> bool:
 
 
 def is_secret_field(attributes: Mapping[str, str], labels: Iterable[str], value: str) -> bool:
-    """For an input. A label is prose, so "Email to reset your password" counts only if the value is random too."""
+    """Whether an input holds a secret. A label such as "Email to reset your password" needs a random value too."""
     if attributes.get("type") == "password" or is_secret_name(attributes.get("name", "")):
         return True
     if _SECRET_AUTOCOMPLETE.search(attributes.get("autocomplete", "").lower()):
@@ -282,7 +282,7 @@ def is_secret_field(attributes: Mapping[str, str], labels: Iterable[str], value:
 
 
 def card_numbers(text: str) -> list[str]:
-    """Those that pass the Luhn check."""
+    """The card numbers in a text that pass the Luhn check."""
     found = []
     for match in _CARD.finditer(text):
         digits = [int(char) for char in reversed(match[0]) if char.isdigit()]

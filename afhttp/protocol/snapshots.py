@@ -1,4 +1,4 @@
-"""What the browser hands to the converter, and the decoding of any CDP message."""
+"""The DOM snapshot that the browser hands to the converter, and the decoding of any CDP message."""
 
 import re
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""How a command names an element."""
+"""Parsing the targets that name an element (`@e3`, `role=button`, CSS), and matching URLs against globs."""
 
 import json
 import re
@@ -47,9 +47,11 @@ def parse_target(target: str) -> Locator:
 def glob_matches(pattern: str, url: str) -> bool:
     """`*` stands for anything. A pattern without one matches wherever it occurs."""
     first, *rest = pattern.split("*") if "*" in pattern else ["", pattern, ""]
-    position = len(first) if url.startswith(first) else -1
+    if not url.startswith(first):
+        return False
+    position = len(first)
     for piece in rest[:-1]:
-        position = (
-            position if position < 0 else (found + len(piece) if (found := url.find(piece, position)) >= 0 else -1)
-        )
-    return position >= 0 and url[position:].endswith(rest[-1])
+        if (found := url.find(piece, position)) < 0:
+            return False
+        position = found + len(piece)
+    return url[position:].endswith(rest[-1])

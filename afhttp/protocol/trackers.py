@@ -1,4 +1,4 @@
-"""Addresses that measure or advertise. Nothing that they send is the page's content, so neither path waits for them."""
+"""Recognising analytics and advertising URLs. They never carry a page's content, so nothing waits for them."""
 
 import re
 
@@ -19,7 +19,7 @@ _BEACONS = re.compile(r"/cdn-cgi/(?:rum|zaraz)\b")
 
 
 def is_tracker(url: str, page_url: str = "") -> bool:
-    """By its host alone: a path proves nothing. On such a company's own site, its addresses are the page's own."""
+    """Whether a URL is a tracker's, mostly by its host. On a tracker's own site, its URLs do not count."""
     if match := _HOST.match(url):
         return not ((own := _HOST.match(page_url)) and own[1] == match[1])
     return bool(_BEACONS.search(url))

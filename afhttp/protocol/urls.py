@@ -65,7 +65,7 @@ def origin_of(url: str) -> Origin:
 
 
 def origin_text(url: str) -> str:
-    """As `location.origin` has it."""
+    """The URL's scheme, host and port, as `location.origin` writes them."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc}"
 
@@ -76,7 +76,7 @@ def without_userinfo(url: str) -> str:
 
 
 def page_of(url: str) -> str:
-    """Without its fragment, unless that is a route, as in `#/install`."""
+    """The URL without its fragment, unless that is a route, as in `#/install`."""
     address, _, fragment = url.partition("#")
     return url if fragment.startswith(("/", "!")) and fragment.strip("/!") else address
 

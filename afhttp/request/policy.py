@@ -37,7 +37,7 @@ def may_hop(named: Sequence[urls.Address], target: Iterable[urls.Address]) -> bo
 
 
 def is_refused(address: urls.Address, refused: str) -> bool:
-    """By `--refuse-addresses`, even when the caller names it."""
+    """Whether `--refuse-addresses` rules the address out, which holds even when the caller names it."""
     return not address.is_loopback and reach_of(address) >= (
         Reach.PRIVATE if refused == "private" else Reach.LINK_LOCAL
     )

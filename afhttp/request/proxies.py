@@ -1,4 +1,4 @@
-"""Which proxy carries a URL, said once for both paths."""
+"""Choosing the proxy for a URL, in the same way for the HTTP path and the browser."""
 
 import contextlib
 import ipaddress
@@ -75,12 +75,12 @@ class Proxies:
         return None
 
     def variables(self) -> dict[str, str]:
-        """For a browser that is built on libcurl."""
+        """The proxies as environment variables, for a browser that is built on libcurl."""
         named = {f"{scheme}_proxy": it.geturl() for scheme, it in (("http", self.http), ("https", self.https)) if it}
         return named and named | {"no_proxy": ",".join(self.bypass)}
 
     def browser_args(self) -> tuple[str, ...]:
-        """With no password in them: the browser asks for that when it needs it."""
+        """Chromium's proxy flags. They hold no password: the browser asks for that when it needs it."""
         servers = []
         for scheme, proxy in (("http", self.http), ("https", self.https)):
             if proxy and proxy.scheme == "socks5h" and proxy.username:

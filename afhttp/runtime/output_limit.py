@@ -28,10 +28,7 @@ async def bounded(run: Run, name: str, value: Any, limit: int, whole: str | None
 def end_of_part(text: str, start: int, limit: int) -> int:
     """Where to cut a part of at most `limit` characters: after a line, unless that wastes half of it."""
     end = start + limit
-    return (
-        len(text)
-        if end >= len(text)
-        else cut + 1
-        if (cut := text.rfind("\n", start, end)) > start + limit // 2
-        else end
-    )
+    if end >= len(text):
+        return len(text)
+    cut = text.rfind("\n", start, end)
+    return cut + 1 if cut > start + limit // 2 else end

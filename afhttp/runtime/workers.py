@@ -35,15 +35,15 @@ _TRIM_BYTES = 1 << 19
 
 
 def weight(response: Response, snapshot: Snapshot | None) -> int:
-    """Dense markup costs more than its bytes. Shadow roots, nested by the thousand, overflow the parser's stack."""
+    """A conversion's cost, in bytes. Dense markup costs more, and nested shadow roots overflow the parser's stack."""
     if snapshot:
         return snapshot.size // 2
     if response.size > INLINE_BYTES:
         return response.size
     body = response.read()
-    return max(
-        len(body), 50 * (tags := body.count(b"<")), 2000 * body.lower().count(b"shadowroot") if tags > 500 else 0
-    )
+    tags = body.count(b"<")
+    shadow_roots = body.lower().count(b"shadowroot") if tags > 500 else 0
+    return max(len(body), 50 * tags, 2000 * shadow_roots)
 
 
 class Workers:
@@ -132,7 +132,10 @@ def _serve() -> None:
         replies.writelines([len(reply).to_bytes(8), reply])
         replies.flush()
         del args, kwargs, result, reply
-        memory.trim() if size > _TRIM_BYTES else gc.collect()
+        if size > _TRIM_BYTES:
+            memory.trim()
+        else:
+            gc.collect()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What a daemon and a host share: one engine, served until a signal or its own rules end it."""
+"""The base class of a daemon and a host: one engine, served until a signal or the service itself stops it."""
 
 import asyncio
 import contextlib

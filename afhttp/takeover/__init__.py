@@ -1,1 +1,1 @@
-"""A person steps into the browser: handoff secrets, the panel, and the displays behind it."""
+"""Letting a person use the browser: handoff secrets, the web panel, and the displays behind it."""

@@ -80,7 +80,7 @@ class Display(ABC):
         self.env = {"DISPLAY": f":{_DISPLAY_NUMBER.findall(server.output)[0]}", "XAUTHORITY": str(authority)}
         if manager := next((it for it in _WINDOW_MANAGERS if shutil.which(it[0], path=env.get("PATH"))), None):
             # The usual configuration has a desktop menu, from which a viewer could start a terminal.
-            more = ("--config-file", str(Path(__file__).parent / "openbox.xml")) * (manager[0] == "openbox")
+            more = ["--config-file", str(Path(__file__).parent / "openbox.xml")] if manager[0] == "openbox" else []
             self._children.append(await Child.start([*manager, *more], env | self.env, self._folder))
 
     async def _stop_children(self) -> None:
@@ -93,7 +93,9 @@ class Display(ABC):
 
 
 class TigerVnc(Display):
-    provider, _servers, _usual_web_root = "tigervnc", ("Xtigervnc", "Xvnc"), "/usr/share/novnc"
+    provider = "tigervnc"
+    _servers = ("Xtigervnc", "Xvnc")
+    _usual_web_root = "/usr/share/novnc"
     _remedy = "On Debian: apt install tigervnc-standalone-server novnc openbox chromium"
 
     async def _viewer_arguments(self) -> list[str]:
@@ -122,7 +124,9 @@ class TigerVnc(Display):
 class KasmVnc(Display):
     """It can only listen on a port, which a password closes to other local users."""
 
-    provider, _servers, _usual_web_root = "kasmvnc", ("Xkasmvnc", "Xvnc"), "/usr/share/kasmvnc/www"
+    provider = "kasmvnc"
+    _servers = ("Xkasmvnc", "Xvnc")
+    _usual_web_root = "/usr/share/kasmvnc/www"
     _remedy = "Install KasmVNC, or set AFHTTP_KASMVNC_BIN and AFHTTP_KASMVNC_WEB_ROOT."
 
     async def _viewer_arguments(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""The HTTP listener that a host and a daemon's panel share. It turns away web pages, and spells errors."""
+"""The HTTP listener of a host and of a daemon's panel. It refuses cross-site requests, and sends errors as JSON."""
 
 import socket
 from collections.abc import Mapping

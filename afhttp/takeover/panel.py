@@ -1,4 +1,4 @@
-"""`/takeover/*`. The secret is part of every path, since a cookie would also go to the machine's other ports."""
+"""The takeover panel's routes. The secret is in every path, since a cookie would also go to other local ports."""
 
 import asyncio
 import contextlib

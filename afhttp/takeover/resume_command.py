@@ -1,4 +1,4 @@
-"""The command that fetches a page again once a person has let it in. No secret is in it: each is in a private file."""
+"""The command line that fetches a page again after a takeover. Its secrets are read from private files."""
 
 import contextlib
 import os
@@ -36,7 +36,8 @@ def _stash(secret: str, caller: Caller) -> Path:
 def _words(name: str, value: Any, caller: Caller) -> Iterator[str]:
     if isinstance(value, Wait):
         argument = value.ms if value.mode == "ms" else value.selector
-        yield value.mode.replace("_", "-") + f":{argument}" * (argument != "")
+        mode = value.mode.replace("_", "-")
+        yield mode if argument == "" else f"{mode}:{argument}"
     elif isinstance(value, Viewport):
         yield f"{value.width}x{value.height}"
     elif isinstance(value, Path) or (name == "pipeline" and caller.path(value).is_file()):
@@ -44,7 +45,8 @@ def _words(name: str, value: Any, caller: Caller) -> Iterator[str]:
     elif not isinstance(value, tuple):
         yield str(value)
     elif flag_of(FetchOptions.model_fields[name]).repeats:
-        yield from (item if isinstance(item, str) else (":" if "headers" in name else "=").join(item) for item in value)
+        separator = ":" if "headers" in name else "="
+        yield from (item if isinstance(item, str) else separator.join(item) for item in value)
     else:
         yield ",".join(value)
 
@@ -53,8 +55,8 @@ def _token_flag(options: FetchOptions, endpoint: Endpoint, caller: Caller) -> li
     flags = []
     if endpoint.token:
         reference = options.token_secret or caller.env.get("AFHTTP_TOKEN_SECRET", "")
-        named = [caller.path(reference[5:])] * reference.startswith("file:")
-        files = [file for file in (*named, endpoint.own_token_file(caller.env)) if file and file.is_file()]
+        named = caller.path(reference[5:]) if reference.startswith("file:") else None
+        files = [file for file in (named, endpoint.own_token_file(caller.env)) if file and file.is_file()]
         known = next((file for file in files if file.read_text("utf-8-sig").strip() == endpoint.token), None)
         flags += ["--token-secret", f"file:{known or _stash(endpoint.token, caller)}"]
     return flags

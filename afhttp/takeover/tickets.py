@@ -1,4 +1,4 @@
-"""The short-lived secrets that open the panel, and nothing else."""
+"""Handoffs: the short-lived secrets that open the takeover panel, and grant nothing else."""
 
 import asyncio
 import hashlib

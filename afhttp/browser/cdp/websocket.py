@@ -1,4 +1,4 @@
-"""HTTP and WebSockets to an endpoint. aiohttp is slow to import, so only a call that needs this imports it."""
+"""The HTTP and WebSocket client for a remote browser or a host. It is imported lazily, as aiohttp loads slowly."""
 
 import asyncio
 import contextlib
@@ -68,7 +68,7 @@ async def splice(one: Any, other: Any) -> None:
 
 
 class EndpointClient:
-    """Control traffic, which takes no proxy and follows no redirect."""
+    """A client for one endpoint. It uses no proxy and follows no redirect."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -83,7 +83,7 @@ class EndpointClient:
 
     @contextlib.contextmanager
     def translating(self) -> Iterator[None]:
-        """aiohttp's own messages quote the URL, whose query may hold a key."""
+        """Turn aiohttp's errors into afhttp's. Its own messages quote the URL, whose query may hold a key."""
         where = self.endpoint.shown
         try:
             yield
@@ -103,7 +103,7 @@ class EndpointClient:
             raise AfhttpError("host_unreachable", f"{where} cannot be reached: {cause}") from None
 
     async def ask(self, method: str, route: str, **options: Any) -> dict[str, Any] | None:
-        """A host's answer. None if whatever is there is no host."""
+        """The JSON answer of an `afhttp host`, or None if the server is something else."""
         with self.translating():
             async with self.http.request(method, self.endpoint.url + route, allow_redirects=False, **options) as reply:
                 if "X-Afhttp-Version" not in reply.headers:

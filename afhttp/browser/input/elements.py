@@ -1,4 +1,4 @@
-"""Elements of a live page: finding them, and asking them things."""
+"""Finding the elements of a live page by ref or locator, and calling scripts on them."""
 
 import asyncio
 import contextlib
@@ -45,7 +45,7 @@ class Handle:
         )
 
     async def box(self) -> dict[str, float]:
-        """In the main frame's window."""
+        """The element's bounding box, relative to the main frame's viewport."""
         box, inner = await self.call("box"), self
         while owner := await inner.owner():
             box, inner = box | await owner.call("origin", box["x"], box["y"]), owner
@@ -82,9 +82,11 @@ async def by_ref(tab: Tab, ref: str) -> Handle:
 
 
 async def by_expression(frame: Frame, expression: str, apart: bool = False) -> Params:
-    context = (
-        {"contextId": await frame.own_world()} if apart else {"contextId": frame.context_id} if frame.parent else {}
-    )
+    context: Params = {}
+    if apart:
+        context["contextId"] = await frame.own_world()
+    elif frame.parent:
+        context["contextId"] = frame.context_id
     reply = await frame.session.send("Runtime.evaluate", expression=expression, objectGroup=GROUP, **context)
     raise_if_thrown(reply)
     return dict(reply["result"])
@@ -98,7 +100,7 @@ async def _located(frame: Frame, expression: str, apart: bool) -> tuple[int, int
 
 
 async def _has_closed_roots(tab: Tab, frame: Frame) -> bool:
-    """Only the probe, in the page's own world, has seen those."""
+    """Whether the frame has closed shadow roots. Only the probe, in the page's own world, can see into those."""
     return frame.tampered_since is None and await tab.ask_probe("hasClosedRoots", frame=frame) is True
 
 

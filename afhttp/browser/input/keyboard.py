@@ -96,7 +96,7 @@ async def send(session: CdpSession, events: list[Params]) -> None:
 
 
 async def paste(session: CdpSession, text: str) -> None:
-    """All at once. A key comes up afterwards, as it would after a paste, since older pages listen for nothing else."""
+    """Insert text at once. A `keyup` follows, as after a real paste, since older pages listen for nothing else."""
     released = _events([], _PRINTED.get(text[-1]) or _PRINTED["v"])[-1]
     await asyncio.gather(session.send("Input.insertText", text=text), send(session, [released]))
 

@@ -1,4 +1,4 @@
-"""Refs. One names an element while that lives and stands for the same thing, and its number is never used again."""
+"""Element refs such as `@e12`. A ref is valid while its element exists and keeps its meaning, and is never reused."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -21,7 +21,8 @@ class BridgedProcess(Source):
         super().__init__(options)
         self._socket = self.folder / "cdp"
         self._line = EndpointClient(Endpoint("http://localhost", str(self._socket)))
-        self._url = "http://localhost/" + "devtools/browser/foxbridge" * (options.family == "camoufox")
+        path = "devtools/browser/foxbridge" if options.family == "camoufox" else ""
+        self._url = f"http://localhost/{path}"
         self._child: Child | None = None
 
     def _lightpanda(self) -> list[str]:
@@ -40,7 +41,9 @@ class BridgedProcess(Source):
         (profile := self.options.user_data_dir or self.folder / "profile").mkdir(parents=True, exist_ok=True)
         camoufox = find_browser(self.child_env(), family="camoufox")
         command = ["--binary", camoufox, "--socket", str(self._socket), "--profile", str(profile)]
-        return command + ["--headless"] * (not self.options.headed)
+        if not self.options.headed:
+            command.append("--headless")
+        return command
 
     async def start(self) -> None:
         own = self._lightpanda() if self.options.family == "lightpanda" else self._foxbridge()

@@ -55,7 +55,7 @@ class Child:
             await asyncio.sleep(0.005)
 
     async def stop(self) -> None:
-        """It gets a moment to tidy up: an X server has a socket to remove."""
+        """End the program, after a moment to tidy up: an X server has a socket to remove."""
         assert self._process.stdin
         self._process.stdin.close()
         await self._process.wait()

@@ -73,7 +73,8 @@ def candidates(family: str, env: Mapping[str, str], platform: str = sys.platform
 def find_browser(
     env: Mapping[str, str], headed: bool = False, family: str = "auto", platform: str = sys.platform
 ) -> str:
-    for name in _AUTO[headed:] if family == "auto" else (family,):
+    automatic = _AUTO[1:] if headed else _AUTO  # The headless shell has no window.
+    for name in automatic if family == "auto" else (family,):
         for candidate in candidates(name, env, platform):
             if found := shutil.which(candidate, path=env.get("PATH", os.defpath)):
                 return found
@@ -88,7 +89,7 @@ def find_browser(
 
 
 def family_of(binary: str) -> str:
-    """By its file's name. An unknown one is taken for Chromium."""
+    """A browser's family, judged by its file's name. An unknown one is taken for Chromium."""
     name = Path(binary).name.lower()
     if name.startswith("foxbridge"):
         return "camoufox"

@@ -59,8 +59,9 @@ def _version(binary: str) -> str:
 
 def _install_package(env: Mapping[str, str], report: Callable[[str], None]) -> None:
     manager = next((name for name in _PACKAGE_COMMANDS if shutil.which(name, path=env.get("PATH"))), None)
-    # sudo may ask for a password only where a person can type it.
-    prefix = [] if os.geteuid() == 0 else ["sudo"] if sys.stdin.isatty() else ["sudo", "-n"]
+    prefix = []
+    if os.geteuid() != 0:  # sudo may ask for a password only where a person can type it.
+        prefix = ["sudo"] if sys.stdin.isatty() else ["sudo", "-n"]
     for command in _PACKAGE_COMMANDS.get(manager or "", []):
         report(f"running {' '.join(prefix + command)}")
         with contextlib.suppress(OSError):  # Whatever goes wrong here, the download is still open to us.

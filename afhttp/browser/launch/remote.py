@@ -133,7 +133,7 @@ class Attachment(Source):
 
 
 async def _line_from(pipe: IO[bytes]) -> bytes:
-    """Not in the loop's executor, which would be waited for at exit."""
+    """Read a line in a daemon thread. A thread of the loop's executor would be waited for at exit."""
     line: Future[bytes] = Future()
     line.set_running_or_notify_cancel()
     threading.Thread(target=lambda: line.set_result(pipe.readline()), daemon=True).start()
@@ -141,7 +141,7 @@ async def _line_from(pipe: IO[bytes]) -> bytes:
 
 
 class Rental(Attachment):
-    """`providers` holds the lease, in a process that outlives this one."""
+    """A cloud provider's browser. `launch.cloud` rents and releases it, in a process that outlives this one."""
 
     _agent: "subprocess.Popen[bytes] | None" = None
 
@@ -169,6 +169,7 @@ class Rental(Attachment):
         if agent and agent.stdin:
             agent.stdin.close()
             (reaper := threading.Thread(target=agent.wait, daemon=True)).start()
-            await asyncio.gather(super().stop(), asyncio.to_thread(reaper.join, _RELEASE_PATIENCE_S * bool(self._line)))
+            patience_s = _RELEASE_PATIENCE_S if self._line else 0
+            await asyncio.gather(super().stop(), asyncio.to_thread(reaper.join, patience_s))
         else:
             await super().stop()

@@ -1,4 +1,4 @@
-"""Where a browser comes from: what is fixed when it starts, and what every kind of source does."""
+"""`LaunchOptions`, and `Source`, the base class of every way to launch or attach to a browser."""
 
 import asyncio
 import os
@@ -55,7 +55,7 @@ class LaunchOptions:
 
     @property
     def has_one_identity(self) -> bool:
-        """Its default context is the identity, so it is of no use to another."""
+        """Whether the browser's default context holds an identity, so that no other identity can share it."""
         return bool(self.user_data_dir or self.hosted or self.endpoint or self.provider)
 
 
@@ -84,7 +84,7 @@ class Source(ABC):
 
     @abstractmethod
     def launch_error(self) -> AfhttpError:
-        """Why it did not answer its first command."""
+        """The error to report when the browser does not answer its first command."""
 
     async def another_connection(self) -> Connection:
         raise AfhttpError("backend_unsupported", f"{self.backend.family} has one connection")

@@ -1,4 +1,4 @@
-"""Sorts a page's requests, timers and other business into the natures that `readiness` reasons about."""
+"""Turns a page's requests, timers and navigations into the `Work` items that `machine` reasons about."""
 
 import re
 import time
@@ -53,7 +53,7 @@ class Requests:
         self._scripts: deque[Traffic] = deque(maxlen=20)
 
     def mark_activity(self, open_requests: list[Traffic]) -> None:
-        """A repeat that a scroll or a click sets off is a next page, and no poll. One that is hanging now is a poll."""
+        """Note a scroll or a click. A request that it repeats loads a next page; one already hanging is a poll."""
         self._answered.clear()
         self._hanging |= {_endpoint(traffic) for traffic in open_requests if traffic.started < time.monotonic() - 0.3}
 
@@ -107,9 +107,13 @@ class Requests:
 
 
 def from_probe(item: dict[str, Any], frame: Frame, now: float) -> Work:
-    nature: Nature = "poll" if item.get("stream") else "clock" if "period" in item else "task"
+    nature: Nature = "task"
     if is_tracker(item.get("url", ""), frame.url):
         nature = "background"
+    elif item.get("stream"):
+        nature = "poll"
+    elif "period" in item:
+        nature = "clock"
     return Work(
         f"{frame.loader_id} {item['id']}",
         item["label"] if frame.parent is None else f"{item['label']} in a frame",

@@ -124,9 +124,13 @@ class Readiness:
 
         acted: it is a caller's action, whose requests are surely no background.
         """
-        self._stirred, self._acted, self._old_state = now, acted, self._state if self._view else None
+        self._stirred = now
+        self._acted = acted
+        self._old_state = self._state if self._view else None
         self._old_signs = self._signs
-        self._progress, self._first_content, self._most_text = now, inf, self._view.text if self._view else 0
+        self._progress = now
+        self._first_content = inf
+        self._most_text = self._view.text if self._view else 0
 
     def observe(self, now: float, view: View, work: list[Work]) -> Verdict:
         self._signs = frozenset(view.signs)
@@ -141,7 +145,8 @@ class Readiness:
         answered = self._state == "sparse" and self._rendered
         if view.scripted and self._state in _LINGER_S and self._state != self._old_state and not answered:
             lingers = min(max(self._busy, self._progress), self._horizon("task")) + _LINGER_S[self._state]
-            waits += [(lingers, "the page to fill")] * (not waited)
+            if not waited:
+                waits.append((lingers, "the page to fill"))
         waits += [self._hold, (self._changed + self.stable_s, "the text to stay the same")]
         waits = [(until, label) for until, label in waits if until > now]
         keys = {item.key for item in waited}
@@ -186,7 +191,7 @@ class Readiness:
             pace = max((period for period in periods if period <= 1), default=0) if not task_ended else 0
             streaming = any(item.nature == "poll" and item.period for item in work)
             gap = min(2 * (now - self._grew), 1.0) if now - self._grew < 1 and not task_ended else 0
-            self._hold_for(now, max(pace * 1.2, gap, 0.15 * streaming), "the text to stop growing")
+            self._hold_for(now, max(pace * 1.2, gap, 0.15 if streaming else 0), "the text to stop growing")
         elif previous and view.figures != previous.figures and any(period <= 0.05 for period in periods):
             self._hold_for(now, 0.12, "a number to stop counting")
         if task_ended:  # A quick loop may be watching for what has just ended.
@@ -219,7 +224,11 @@ class Readiness:
         # A timer that will write into an empty slot, or into very little, is as good as a spinner.
         wanting = self._state == "gaps" or self._view.prose < THIN_BYTES or (item.replaces and self._view.slots)
         sure = item.navigates or (self._acted and item.due is None)
-        least = 0 if nature != "task" else SURE_PATIENCE_S if sure else PROMISING_PATIENCE_S * (item.writes and wanting)
+        least = 0.0
+        if nature == "task" and sure:
+            least = SURE_PATIENCE_S
+        elif nature == "task" and item.writes and wanting:
+            least = PROMISING_PATIENCE_S
         limit = min(self._horizon(nature, least), item.until)
         brief = looks_finished or (self._state == "sparse" and self._rendered)
         return min(limit, self._since[item.key] + item.patience) if brief else limit

@@ -35,7 +35,7 @@ _LOCAL: dict[str, Any] = {"allow_file_access": True, "no_cookie_jar": True, "bro
 
 
 class _Shortcoming(AfhttpError):
-    """afhttp works without it."""
+    """A failed check that is only a warning, since afhttp works without that part."""
 
     def __init__(self, detail: str, remedy: str) -> None:
         super().__init__("doctor_failed", detail, remedy)

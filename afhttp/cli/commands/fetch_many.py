@@ -30,13 +30,15 @@ def _reporter(common: Common, total: int | None) -> Iterator[Callable[[BatchItem
         task = bar.add_task("", total=total, failed=0)
 
         def advance(item: BatchItem) -> None:
+            failed = bar.tasks[0].fields["failed"]
             if not item.ok:
+                failed += 1
                 bar.console.print(
                     output.one_line([item.cause, item.error.message if item.error else item.url]),
                     markup=False,
                     highlight=False,
                 )
-            bar.update(task, advance=1, failed=bar.tasks[0].fields["failed"] + (not item.ok))
+            bar.update(task, advance=1, failed=failed)
 
         yield advance
         bar.update(task, total=bar.tasks[0].completed)

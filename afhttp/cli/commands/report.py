@@ -41,11 +41,11 @@ def _bars(title: str, rows: list[tuple[str, object, int, int, bool]], total_ms: 
     """Each row: its label, its state, when it began, how long it took, and whether it went wrong."""
     scale = 100 / max(1, total_ms, *(start + length for _, _, start, length, _ in rows))
     lines = [
-        f'<tr class="{"bad" * bad}"><td title="{_text(label)}">{_text(label)}<td>{_text(state)}<td>{length} ms'
+        f'<tr class="{"bad" if bad else ""}"><td title="{_text(label)}">{_text(label)}<td>{_text(state)}<td>{length} ms'
         f'<td><i style="margin-left:{min(start * scale, 99):.1f}%;width:{length * scale:.1f}%"></i>'
         for label, state, start, length, bad in rows[:MAX_ROWS]
     ]
-    more = f"<small>and {len(rows) - MAX_ROWS} more</small>" * (len(rows) > MAX_ROWS)
+    more = f"<small>and {len(rows) - MAX_ROWS} more</small>" if len(rows) > MAX_ROWS else ""
     return f"<h2>{title}</h2><table>{''.join(lines)}</table>{more}" if rows else ""
 
 
@@ -73,10 +73,10 @@ def _waterfall(entries: list[dict[str, Any]], total_ms: int) -> str:
 
 
 def _console(events: list[dict[str, Any]]) -> str:
-    lines = [
-        f'<pre class="{"bad" * (it["level"] == "error")}">{_text(it["level"])}: {_text(it["text"], 2000)}</pre>'
-        for it in events
-    ]
+    lines = []
+    for event in events:
+        style = "bad" if event["level"] == "error" else ""
+        lines.append(f'<pre class="{style}">{_text(event["level"])}: {_text(event["text"], 2000)}</pre>')
     return f"<h2>Console</h2>{''.join(lines[-MAX_ROWS:])}" if lines else ""
 
 
@@ -89,7 +89,7 @@ class _Page:
         return self._root if (self._root / RECORD).is_file() else self._root / Path(request_id).name.strip(".")
 
     def _file(self, entry: Entry, field: str) -> Path:
-        """By name, so that a folder can be moved, and a manifest can name no file outside it."""
+        """An artifact's path, found by name, so the folder can be moved and a manifest can name nothing outside it."""
         named = Path(entry.get(field) or entry.get("error", {}).get(field) or "none/none")
         return self._folder(named.parent.name) / named.name
 
@@ -145,7 +145,8 @@ def _many(page: _Page, entries: list[Entry]) -> Iterator[str]:
     for number, entry in enumerate(sorted(entries, key=lambda entry: (not entry.get("cause"), entry.get("index", 0)))):
         line = f"{_text(entry.get('title', ''))} {_outcome(entry)}"
         if number < MAX_DETAILED:
-            yield f"<details{' open' * (number == 0)}><summary>{line}</summary>{page.details(entry)}</details>"
+            tag = "<details open>" if number == 0 else "<details>"
+            yield f"{tag}<summary>{line}</summary>{page.details(entry)}</details>"
         else:
             yield f"<div class=line>{line}</div>"
 

@@ -33,7 +33,9 @@ def _state(file: Path, current: str) -> str:
     if not file.exists():
         return "absent"
     text = file.read_text("utf-8-sig", "replace")
-    return "current" if text == current else "outdated" if text == _signed(text.rpartition(_MARK)[0]) else "edited"
+    if text == current:
+        return "current"
+    return "outdated" if text == _signed(text.rpartition(_MARK)[0]) else "edited"
 
 
 def run(action: str, options: Skill, env: Mapping[str, str]) -> CommandResult:

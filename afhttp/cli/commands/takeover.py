@@ -108,8 +108,11 @@ async def run(core: "Core", options: UiTakeover, progress: Callable[[dict[str, A
     fields = {"panel_url": url.partition("?")[0], "session": "watch", "delivery": "window" if window else "listed"}
     started, session_id = time.monotonic(), {}
     with contextlib.ExitStack() as stack:
-        with contextlib.suppress(*[OSError] * bool(window)):  # The window is open, whoever knows of it.
+        try:
             session_id["session_id"] = _announce(stack, url, fields)
+        except OSError:
+            if not window:  # A window is of use even when the panel cannot be listed.
+                raise
         progress({"code": "ui_takeover", **fields, **session_id, **minted})
         try:
             await (_until_closed(window) if window else asyncio.sleep(seconds_left))

@@ -1,4 +1,4 @@
-"""Highlighted code, back to its source."""
+"""Restoring highlighted code blocks to plain source, without line numbers or copy buttons."""
 
 import re
 

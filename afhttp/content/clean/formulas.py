@@ -20,7 +20,7 @@ _EXPONENT = re.compile(r"[+−–-]?[^\W_]")
 
 
 def keep_sources(root: Element) -> None:
-    """KaTeX and MathJax draw a formula in pieces and hide its source, so this comes before what is hidden goes."""
+    """Keep the source of KaTeX and MathJax formulas. They hide it, so this runs before hidden elements are dropped."""
     drawings = set()
     for found in root.select(".katex, mjx-container, script[type^='math/tex']"):
         if found.tag == "script":
@@ -70,4 +70,4 @@ def flatten_formulas(root: Element) -> None:
         elif _EXPONENT.match(text) and text not in ("st", "nd", "rd", "th", "TM"):
             is_sum = re.search(r".[+−*/-]", text) is not None
             element.insert(0, Text("^(" if is_sum else "^"))
-            element.append(Text(")" * is_sum))
+            element.append(Text(")" if is_sum else ""))

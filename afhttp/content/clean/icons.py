@@ -18,7 +18,7 @@ _TICK = re.compile(
 
 
 def keep_names(root: Element) -> None:
-    """Before what is never drawn is removed."""
+    """Move each icon's name into `aria-label`, before `title` and other undrawn elements are removed."""
     for name in root.select(f"svg > title, {LIGATURES}"):
         icon = name.parent if name.tag == "title" else name
         if isinstance(icon, Element):
@@ -31,11 +31,13 @@ def _meaning(icon: Element) -> str:
     if label and len(label) <= MAX_LABEL_CHARS:
         return label
     named = _TICK.search(f"{icon.attr('class') or ''} {icon.attr('data-icon') or ''}")
-    return ("✗" if named[1] else "✓") if named and icon.tag in ("svg", "i") else ""
+    if not named or icon.tag not in ("svg", "i"):
+        return ""
+    return "✗" if named[1] else "✓"
 
 
 def name_icons(root: Element) -> None:
-    """An icon beside words only decorates them, and one of several may be hidden by a stylesheet."""
+    """Write out ratings, and icons that are alone in a table cell. An icon beside words only decorates them."""
     cells: dict[Element | None, list[Element]] = defaultdict(list)
     for icon in root.select(":is(svg, i:empty, [role=img], :is(td, th, span)[aria-label]):not(a[href] *, button *)"):
         if icon.attr("role") == "img" and not icon.text.strip() and re.search(r"\d", label := _meaning(icon)):

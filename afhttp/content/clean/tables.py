@@ -114,7 +114,9 @@ def _unfold(table: Element) -> None:
 def _span(cell: Element, name: str, limit: int) -> int:
     text = (cell.attr(name) or "").strip()
     span = int(text[:6]) if text.isdecimal() else 1
-    return min(span, limit) if span else (limit if name == "rowspan" else 1)
+    if span == 0:  # `rowspan="0"` reaches to the end of its section.
+        return limit if name == "rowspan" else 1
+    return min(span, limit)
 
 
 def _square(table: Element) -> None:

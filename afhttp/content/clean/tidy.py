@@ -87,9 +87,12 @@ def _keep_line_breaks(root: Element) -> None:
 def _count_by_hand(root: Element) -> None:
     """Markdown's lists count upwards, in figures. Others keep their markers as text, since the prose refers to them."""
     for listing in root.select("ol:is([reversed], [type=a i], [type=i i])"):
-        items, kind, start = listing.select(":scope > li"), listing.attr("type") or "1", listing.attr("start") or ""
+        items = listing.select(":scope > li")
+        kind = listing.attr("type") or "1"
+        start = listing.attr("start") or ""
         step = -1 if "reversed" in listing.attrs else 1
-        first = int(start[:6]) if start.isdecimal() else len(items) if step < 0 else 1
+        default_start = len(items) if step < 0 else 1
+        first = int(start[:6]) if start.isdecimal() else default_start
         markers = {"a": string.ascii_lowercase, "i": _ROMAN}.get(kind.lower(), ())
         number = first - step
         for item in items:
@@ -120,7 +123,7 @@ def _embeds(root: Element) -> None:
 
 
 def source_of(image: Element) -> str:
-    """A picture that loads late holds a placeholder until then."""
+    """An image's real URL. A lazy-loaded one keeps it in a `data-` attribute, and a placeholder in `src`."""
     source = image.attr("src") or ""
     if source and not source.startswith("data:"):
         return source
@@ -157,7 +160,8 @@ def _controls(root: Element) -> None:
             if control.matches("li > [type=checkbox]:first-child, li > p:first-child > [type=checkbox]:first-child"):
                 continue  # A task list, which Markdown has its own form for.
             toggle = control.attr("role") == "button" or "aria-controls" in control.attrs  # It opens a menu.
-            shown = "" if toggle else "☑" if "checked" in control.attrs else "☐"
+            box = "☑" if "checked" in control.attrs else "☐"
+            shown = "" if toggle else box
         elif control.tag == "select":
             options = [squeeze(option.text) for option in control.select("option")]
             chosen = control.select_one("option[selected]")

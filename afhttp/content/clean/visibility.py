@@ -64,7 +64,7 @@ def makes_an_entrance(attributes: Mapping[str, object]) -> bool:
 
 
 def _is_entrance(element: Element) -> bool:
-    """Webflow hides its notices in the same way, but those are a line of bare text."""
+    """Whether a transparent element will fade in. Webflow hides its notices the same way, but those are bare text."""
     return makes_an_entrance(element.attrs) and (
         "data-w-id" not in element.attrs or not element.matches("div:not(:has(*))")
     )
@@ -93,7 +93,7 @@ def _hidden_by_style(element: Element) -> bool:
 
 
 def hides(element: Element, style: Mapping[str, str], may_be_painted: bool = False) -> bool:
-    """may_be_painted: a style sheet may have put a background behind it."""
+    """Whether a style hides the element. may_be_painted: a style sheet may have put a background behind it."""
 
     def says(pattern: re.Pattern[str], *names: str) -> bool:
         return any(style.get(name) and pattern.fullmatch(style[name]) for name in names)

@@ -1,4 +1,4 @@
-"""Where words end. Markup that a program wrote has no spaces between elements, and leaves the gaps to a stylesheet."""
+"""Restoring the spaces between words. Generated markup has none between elements, and leaves the gaps to CSS."""
 
 import re
 
@@ -16,7 +16,7 @@ _PADDED = {"code", "mark", "kbd", "samp", "tt"}
 
 
 def guess_flow(root: Element) -> None:
-    """With no layout to go by: inline styles, the usual utility classes, and what the two sides say."""
+    """Guess breaks and spaces when there is no layout, from inline styles, utility classes and the adjoining text."""
     for element in root.select(f"{_BLOCKS}:not(pre *)"):
         element.attrs[marks.FLOW] = "block"
     for element in root.select(f"{_INLINE} + {_INLINE}:not(:is(pre, code, tt, kbd, samp, .sig) *)"):
@@ -36,7 +36,7 @@ def guess_flow(root: Element) -> None:
 
 
 class Gaps:
-    """With a layout: pieces of text that are drawn apart are apart, and letters that touch are one word."""
+    """Finds spaces from a layout: text that is drawn apart gets one, and letters that touch are one word."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -80,7 +80,7 @@ def _set_apart(element: Element) -> None:
 
 
 def _is_initial(element: Element) -> bool:
-    """A large first letter floats, which makes it a block."""
+    """Whether the element is a drop cap, which floats and so looks like a block."""
     after = element.next_sibling
     return isinstance(after, Text) and after.data[:1].isalpha() and len(text := element.text) == 1 and text.isupper()
 

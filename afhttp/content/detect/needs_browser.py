@@ -129,7 +129,7 @@ class Scripting:
 
     @property
     def worth_reading(self) -> list[str]:
-        """A page with a script or two of its own may owe them its content, and they are quicker to read than to run."""
+        """The URLs of scripts to download and inspect. When there are few, reading them is quicker than a browser."""
         return [] if self.generated or len(self.external) > 3 else self.external + self.libraries[:4]
 
 
@@ -247,7 +247,8 @@ def _placeholders(root: Element, scripting: Scripting, chars: int) -> Iterator[s
             yield "it shows a loading placeholder"
     if any(not body.text.strip() and _is_own(body) for body in root.select("thead + tbody:not(:has(tr))")):
         yield "it has a table with no rows"
-    for element in root.select(f"{'main ' * sprawling}:is(div, p, td, li, span):not(:has(*), pre *, {_UNSEEN})"):
+    scope = "main " if sprawling else ""
+    for element in root.select(f"{scope}:is(div, p, td, li, span):not(:has(*), pre *, {_UNSEEN})"):
         if len(text := element.text) < 200 and _SAYS_LOADING.fullmatch(text.strip()) and _is_own(element):
             yield "it says that it is loading"
     if sprawling:

@@ -1,4 +1,4 @@
-"""How pages say that they are not finished. The in-page probe uses these too, so they are valid JavaScript as well."""
+"""Patterns for loading indicators, mount points and page furniture. The in-page probe runs them as JavaScript too."""
 
 PATTERNS = {
     "words": (

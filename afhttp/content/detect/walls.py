@@ -99,7 +99,7 @@ def wall_in_main(status: int | None, root: Element) -> Wall | None:
 
 
 def is_sign_in_page(root: Element, title: str, own_chars: int, is_short: bool) -> bool:
-    """is_short: with its menus too, so that a field in one of those counts."""
+    """is_short: the whole page is short, menus included, so a password field in a menu counts too."""
     fields = "input[type=password i]" if is_short else "input[type=password i]:not(:is(nav, header, aside, footer) *)"
     if own_chars <= MAX_WALL_CHARS and root.select_one(fields) is not None:
         return True

@@ -157,9 +157,12 @@ class _Document:
                 apart = display.startswith("inline") or (in_row and tag in _INLINE)
                 attributes[marks.FLOW] = _TABLE_FLOWS.get(display, "apart" if apart else "block")
         elif tag in _GENERIC_BLOCKS and display != "block":
-            is_letter = tag == "div" and display == "inline-block" and self.layout.is_narrow(node)
-            if flow := _TABLE_FLOWS.get(display, "inline" if display == "inline" else "apart" * is_letter):
-                attributes[marks.FLOW] = flow
+            if display in _TABLE_FLOWS:
+                attributes[marks.FLOW] = _TABLE_FLOWS[display]
+            elif display == "inline":
+                attributes[marks.FLOW] = "inline"
+            elif tag == "div" and display == "inline-block" and self.layout.is_narrow(node):  # A single letter.
+                attributes[marks.FLOW] = "apart"
         verbatim = style.white_space_collapse == "preserve" and display == "block" and tag != "pre"
         if verbatim and tag in ("div", "code") and _is_monospace(style.font_family):
             attributes[marks.FLOW] = "code"

@@ -108,7 +108,7 @@ class Layout:
         return self.bounds[node][1] > self.bounds.get(0, (0, 0, 0, 0))[3] - 150
 
     def is_narrow(self, node: int) -> bool:
-        """As the box of one letter is."""
+        """Whether the node's box is taller than it is wide, as that of a single letter is."""
         _, _, width, height = self.bounds[node]
         return bool(width < height)
 

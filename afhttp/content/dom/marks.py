@@ -1,4 +1,4 @@
-"""How a snapshot's layout is written onto the tree, so that one converter serves both paths."""
+"""The attributes that record a snapshot's layout on the tree, so that one converter serves HTTP and the browser."""
 
 HIDDEN = "data-afhttp-hidden"
 """`boxed` if it still takes up room."""

@@ -108,7 +108,8 @@ class _Scan:
 
     def document(self, index: int, top: _Place, origin: tuple[float, float]) -> Layout:
         layout = Layout(self.result["documents"][index], self.result["strings"])
-        nodes, frame_id, base_url = self.outline.nodes, layout.field("frameId"), layout.field("baseURL")
+        nodes = self.outline.nodes
+        frame_id, base_url = layout.field("frameId"), layout.field("baseURL")
         self.outline.frames[frame_id] = layout.field("documentURL")
         if index or len(self.outline.frames) > 1:
             origin = origin[0] - layout.document["scrollOffsetX"], origin[1] - layout.document["scrollOffsetY"]
@@ -118,7 +119,8 @@ class _Scan:
         for node, parent_node in enumerate(layout.parents):
             if parent_node not in places or self._is_full():
                 continue
-            outer, tag, style = places[parent_node], layout.tags[node], layout.styles[node]
+            outer = places[parent_node]
+            tag, style = layout.tags[node], layout.styles[node]
             if layout.types[node] == TEXT and outer.in_scope:
                 self._add_text(layout, node, outer, top.owner, parent_node in selected)
             elif layout.types[node] == ELEMENT and not tag.startswith("::"):
@@ -175,17 +177,20 @@ class _Scan:
         return _Scan(self.outline, remote).document(0, top, origin).field("frameId") if remote else None
 
     def _add_text(self, layout: Layout, node: int, place: _Place, holder: int | None, selected: bool) -> None:
-        nodes, style, owner, text = self.outline.nodes, layout.styles[node], place.owner, layout.value(node)
+        nodes, owner = self.outline.nodes, place.owner
+        style, text = layout.styles[node], layout.value(node)
         if owner is not None and nodes[owner].tag == "select":
             if layout.tags[layout.parents[node]] == "option":
                 nodes[owner].options.append(squeeze(text))
-                nodes[owner].value = ", ".join(filter(None, [nodes[owner].value, squeeze(text) * selected]))
+                if selected:
+                    nodes[owner].value = ", ".join(filter(None, [nodes[owner].value, squeeze(text)]))
             return
         unseen = place.erased or not style or layout.is_unreadable(node, style) or "Material " in style.font_family
         if unseen and not text.isspace():
             return
         while owner is not None and owner != holder and len(nodes[owner].text) < 2 * TEXT_CHARS:
-            nodes[owner].text += " " * ((place.line, place.cell) != (self._line, self._cell)) + text[: 2 * TEXT_CHARS]
+            gap = "" if (place.line, place.cell) == (self._line, self._cell) else " "
+            nodes[owner].text += gap + text[: 2 * TEXT_CHARS]
             owner = nodes[owner].parent
         last_cell = self._cell
         if not text.isspace():
@@ -206,7 +211,7 @@ def _is_control(tag: str, attributes: dict[str, str]) -> bool:
 
 
 def _takes_focus(attributes: dict[str, str]) -> bool:
-    """Such a panel or card may still hold things to click."""
+    """Whether the element is focusable or draggable. Unlike a control, it may still hold other things to click."""
     return attributes.get("tabindex", "-1") != "-1" or attributes.get("draggable") == "true"
 
 

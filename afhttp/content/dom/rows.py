@@ -1,4 +1,4 @@
-"""The name of each control of a document, and the rows of lists that it stands in."""
+"""Each control's name and the list rows around it, from which `ref_context` judges whether a ref still holds."""
 
 import itertools
 from bisect import bisect_left, bisect_right
@@ -73,7 +73,8 @@ def meanings_of(layout: Layout, controls: dict[int, dict[str, str]]) -> dict[int
     lists: dict[tuple[int, str], dict[int, Row]] = defaultdict(dict)
     places: dict[int, list[tuple[int, Row, dict[int, Row]]]] = {}
     for control, attributes in controls.items():
-        places[control], node, path = [], control, ""
+        places[control] = []
+        node, path = control, ""
         for _ in range(0 if _has_own_name(attributes, names) else MAX_LEVELS):
             if layout.tags[node] in ("body", "html", "#document") or (text := texts.of(node)) is None:
                 break

@@ -36,7 +36,7 @@ def title_text(text: str) -> str:
 
 
 def shown_base(url: str) -> str:
-    """A link such as `#top` takes on the page's own query, and with it any token there."""
+    """The base URL for links, redacted: a link such as `#top` would repeat any token in the page's query."""
     return Redactor().url(url)
 
 

@@ -1,1 +1,1 @@
-"""Style sheets on the HTTP path."""
+"""Working out what a page's style sheets hide, without a browser."""

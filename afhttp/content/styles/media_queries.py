@@ -45,7 +45,7 @@ def _query(text: str, width: int) -> bool | None:
 
 @lru_cache(maxsize=1024)
 def holds(queries: str, width: int) -> bool | None:
-    """None if that cannot be told without a browser."""
+    """Whether any of the queries matches at this width, or None if only a browser could tell."""
     verdicts = [_query(query, width) for query in queries[:1000].lower().split(",")]
     if True in verdicts:
         return True

@@ -112,8 +112,11 @@ def declarations_of(source: str) -> dict[str, tuple[str, bool]]:
 def _split_list(selectors: str) -> Iterator[str]:
     depth = start = 0
     for mark in re.finditer(r"\\.|[,()\[\]]", selectors):
-        depth += (mark[0] in "([") - (mark[0] in ")]")
-        if mark[0] == "," and not depth:
+        if mark[0] in "([":
+            depth += 1
+        elif mark[0] in ")]":
+            depth -= 1
+        elif mark[0] == "," and not depth:
             yield selectors[start : mark.start()].strip()
             start = mark.end()
     yield selectors[start:].strip()
@@ -154,12 +157,12 @@ class _Block:
 
 
 def imports_of(sheet: str) -> list[tuple[str, str]]:
-    """The address and the media queries of each. They stand before every rule."""
+    """The URL and the media queries of each `@import`. Imports precede all rules, so only the start is read."""
     return [(url, "" if "(" in media and ":" not in media else media) for url, media in _IMPORT.findall(sheet[:20_000])]
 
 
 def _leaves_a_bracket_open(prelude: str) -> bool:
-    """A browser then reads on to the closing one, so a bare `<![CDATA[` costs a page its whole sheet."""
+    """Whether a selector has an unclosed bracket, as `<![CDATA[` does. A browser then ignores the rules after it."""
     if prelude.count("[") == prelude.count("]") and prelude.count("(") == prelude.count(")"):
         return False
     bare = _QUOTED.sub("", prelude)
@@ -168,7 +171,9 @@ def _leaves_a_bracket_open(prelude: str) -> bool:
 
 @lru_cache(maxsize=32)
 def rules_of(sheet: str, media: str = "") -> list[Rule]:
-    rules, blocks, text = [], [_Block(on_screens(media))], ""
+    rules = []
+    blocks = [_Block(on_screens(media))]
+    text = ""
     for number, piece in enumerate(_PIECE.finditer(sheet)):
         text += piece[1]
         if piece[2].startswith("/*"):

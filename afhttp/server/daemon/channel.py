@@ -67,7 +67,7 @@ class Channel:
         await self._writer.drain()
 
     async def ask(self, question: dict[str, Any]) -> dict[str, Any]:
-        """The launcher's reply."""
+        """Send the client a question, and wait for its reply."""
         async with self._asking:
             self.reply = asyncio.get_running_loop().create_future()
             await self.send(question)
@@ -90,7 +90,7 @@ class Channel:
 
 @dataclass
 class RemoteCaller(Caller):
-    """A launcher. Files that exist only in its process are read through it."""
+    """The CLI process that sent a command. Files that exist only in that process are read through it."""
 
     channel: Channel = field(kw_only=True)
 

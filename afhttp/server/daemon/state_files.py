@@ -24,7 +24,7 @@ class StateFiles:
         self._lock = filelock.FileLock(self.folder / f"{session}.lock", mode=0o600)
 
     def claim(self) -> bool:
-        """False if another daemon serves this session."""
+        """Take the session's lock. Returns False if another daemon serves this session."""
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         give_up_at = time.monotonic() + _PREDECESSOR_WAIT_S
         while True:

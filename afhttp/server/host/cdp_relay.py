@@ -118,7 +118,7 @@ class Client:
 
     @property
     def is_idle(self) -> bool:
-        """An afhttp that only keeps its connection warm."""
+        """Whether this is an afhttp client with no session or command open, which only keeps its connection warm."""
         return self.is_afhttp and not (self._children or self.calls)
 
     async def run(self, target_id: str | None) -> None:
@@ -171,7 +171,7 @@ class Client:
             asyncio.get_running_loop().call_later(_PAUSE_PATIENCE_S, self._resume, session_id)
 
     def _forget(self, session_id: str) -> None:
-        """Its own children go with it, unannounced, and no answer will come to their commands."""
+        """Drop a detached session and its children. The browser announces none of those, and answers no more."""
         self._children.pop(session_id, None)
         self._board.sessions.pop(session_id.encode(), None)
         for call in [call for call, where in self.calls.items() if where == session_id]:
@@ -200,7 +200,8 @@ class Client:
         with contextlib.suppress(ValueError):
             call = decode_message(data) if isinstance(data, bytes) else None
         call = call if isinstance(call, dict) else {}
-        method, params, session_id = call.get("method"), call.get("params") or {}, call.get("sessionId") or self._own
+        method, params = call.get("method"), call.get("params") or {}
+        session_id = call.get("sessionId") or self._own
         if not (type(call.get("id")) is int and isinstance(method, str) and isinstance(params, dict)):
             self._answer(call, error={"code": -32600, "message": "A message has an integer id, a method and params"})
         elif session_id != self._own and str(session_id) not in self._children:
@@ -218,7 +219,7 @@ class Client:
             self.calls[number], self._board.calls[number] = session_id, (self, call["id"])
 
     def _open_tab(self, call: Params) -> None:
-        """Not in the way of the client's other commands, which may include the one that lets a new page run."""
+        """Open a tab in the background, since the client's next command may be the one that lets a new page run."""
         spare, root = self._board.take_spare(), self._board.root
 
         async def opening() -> None:

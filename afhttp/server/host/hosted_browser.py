@@ -47,7 +47,10 @@ class HostedBrowser:
         named = {name: value for name, value in options.given().items() if name.startswith("browser")}
         self._call = CallOptions.parse(named | {"headed": options.display == "headful" or display is not None})
         self._launch = replace(launch_options(self._call, self.proxies, "", caller), hosted=True)
-        self._core, self._options, self._display, self._caller = core, options, display, caller
+        self._core = core
+        self._options = options
+        self._display = display
+        self._caller = caller
         self._changing = asyncio.Lock()
         self._ended = asyncio.Event()
         self._download_names: dict[str, str] = {}
@@ -86,7 +89,7 @@ class HostedBrowser:
         if self._display:
             await self._display.ensure_running()
             window = ("--ozone-platform=x11", "--window-position=0,0", f"--window-size={WIDTH},{HEIGHT}", "--test-type")
-            args = (*window * (launch.family != "camoufox"), *launch.args)
+            args = launch.args if launch.family == "camoufox" else (*window, *launch.args)
             launch = replace(launch, env=(*launch.env, *self._display.env.items()), args=args)
         context = await self.identity.context_for(launch)
         assert self.identity.browser
@@ -126,7 +129,7 @@ class HostedBrowser:
                         self.failure = AfhttpError.from_exception(error)
 
     async def context(self) -> Context:
-        """A client that comes during a relaunch waits for it."""
+        """The browser's context. During a relaunch this waits for it."""
         give_up_at = time.monotonic() + _CLIENT_PATIENCE_S
         while self._changing.locked() or not (context := self.identity.context):
             if time.monotonic() > give_up_at:

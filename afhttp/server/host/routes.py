@@ -62,7 +62,10 @@ def _offered(authorization: str) -> str:
 
 class Routes:
     def __init__(self, hosted: HostedBrowser, desk: Desk | None, options: HostOptions, token: str | None) -> None:
-        self._hosted, self._desk, self._options, self._token = hosted, desk, options, token
+        self._hosted = hosted
+        self._desk = desk
+        self._options = options
+        self._token = token
         self._started = time.monotonic()
         self._clients = 0
         self._ticket = secrets.token_urlsafe(24)
@@ -113,7 +116,7 @@ class Routes:
             self._expiries.pop(target_id).cancel()
 
     def _has_other_users(self) -> bool:
-        """Beside the switchboard's: a bridged browser's clients, people, and tabs that wait for one."""
+        """Whether a bridged browser's client, a panel's viewer or a tab that awaits a person is using the browser."""
         bridged = isinstance(self._hosted.browser.source, BridgedProcess)
         return bool((bridged and self._clients) or self._expiries or (self._desk and self._desk.viewers))
 
@@ -150,11 +153,12 @@ class Routes:
         return socket
 
     def _origin(self, request: web.Request) -> str:
-        secure = request.headers.get("X-Forwarded-Proto") == "https"
-        return f"http{'s' * secure}://{request.host}"
+        scheme = "https" if request.headers.get("X-Forwarded-Proto") == "https" else "http"
+        return f"{scheme}://{request.host}"
 
     def _socket_url(self, request: web.Request, path: str) -> str:
-        return f"ws{self._origin(request)[4:]}{path}" + f"?ticket={self._ticket}" * bool(self._token)
+        url = f"ws{self._origin(request)[4:]}{path}"
+        return f"{url}?ticket={self._ticket}" if self._token else url
 
     async def _version(self, request: web.Request) -> web.Response:
         context = await self._hosted.context()

@@ -42,7 +42,8 @@ class Host(Service):
         return CommandResult(code="host_stopped", uptime_s=int(time.monotonic() - self.core.started))
 
     async def serve(self, stack: contextlib.AsyncExitStack) -> None:
-        options, caller, ready = self._options, self._caller, dict[str, Any](code="host_ready")
+        options, caller = self._options, self._caller
+        ready: dict[str, Any] = {"code": "host_ready"}
         sock, ready["listen_address"] = self._bind(stack)
         reference = None if options.no_auth else options.token_secret or caller.env.get("AFHTTP_TOKEN_SECRET")
         token = await read_token(reference, caller) if reference else None
