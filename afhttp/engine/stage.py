@@ -93,7 +93,7 @@ def stage(
     gives: the name of the value that it returns; None is "not produced". A name that ends in `_file` is an artifact.
     when: a guard with the stage's own arguments. A skipped stage leaves no entry in the trace.
     page: `shared` stages read the page side by side; an `exclusive` one has it alone.
-    changes_page: what was read before it must be read again. Unless it says, an exclusive stage that gives nothing does.
+    changes_page: what was read before it must be read again. By default, an exclusive stage that gives nothing does.
     answers: it returns a dict, which a pipeline writes to `<id>.json`: its `value` if it has one, or else all of it.
     harmless: it is an action that tells the site nothing, so a pipeline that has it may be run again.
     """

@@ -18,7 +18,7 @@ from afhttp.runtime.run import Run
 
 
 async def name_site(run: Run, tab: Tab, url: str) -> Request:
-    """The request for a URL. A session's caller chose it, so the policy starts afresh; a pipeline's must pass the old."""
+    """The request for a URL. In a session the policy starts afresh from it; in a pipeline it must pass the policy."""
     named = await prepare(url, run.options, run.caller, run.redactor)
     if not run.tabs.outlives_call:
         run.outbound.policy.admit(named.request.url)
