@@ -16,7 +16,9 @@ import pytest
 from agent_first_data import validate_protocol_event
 
 import afhttp
+from afhttp.engine.catalogue import installed
 from afhttp.protocol.events import error_event, result_event
+from tests.generated_code import result_fields
 
 AFHTTP = str(Path(sys.executable).with_name("afhttp"))
 # glibc refuses this name without asking a server, and this argument does the same for any name in a browser.
@@ -82,6 +84,20 @@ def ref(snapshot, label):
     return "@" + re.search(rf"- {re.escape(label)} \[ref=(e\d+)\]", snapshot)[1]
 
 
+class CheckedSession(afhttp.Session):
+    """Holds each result to the fields that its command declares."""
+
+    def _call(self, command, options):
+        result = super()._call(command, options)
+        declared = result_fields(installed().commands[command])
+        present = {name for name, value in result.model_extra.items() if value is not None}
+        assert present <= declared.keys(), command
+        assert {name for name, (_, is_required) in declared.items() if is_required} <= result.model_extra.keys(), (
+            command
+        )
+        return result
+
+
 class CheckedClient(afhttp.Client):
     def _wait(self, work):
         try:
@@ -94,6 +110,9 @@ class CheckedClient(afhttp.Client):
         elif result is not None:
             checked(result_event(result))
         return result
+
+    def session(self, name=None, **options):
+        return CheckedSession(self, self._client.session(name, **options))
 
     def fail(self, code, url, **options):
         return refusal(code, self.fetch, url, **options)

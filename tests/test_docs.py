@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.generated_code import PACKAGE, SOURCES, formatted
 from tests.harness import PAGE, closed_port_url
 from tests.reference import DOCS, PAGES
 
@@ -13,6 +14,11 @@ from tests.reference import DOCS, PAGES
 @pytest.mark.parametrize("name", PAGES)
 def test_generated_pages_are_current(name):
     assert (DOCS / name).read_text(encoding="utf-8").split() == PAGES[name]().split(), "run `make docs`"
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_generated_code_is_current(name):
+    assert (PACKAGE / name).read_text(encoding="utf-8") == formatted(SOURCES[name]), "run `make docs`"
 
 
 def test_links_between_pages_lead_somewhere():

@@ -1,4 +1,4 @@
-"""Fetching for a run, in this process. Each URL gives what a lone fetch would, unless the run shares state."""
+"""Fetches a batch's URLs in this process. Each gives what a lone fetch would, unless the run shares state."""
 
 from dataclasses import dataclass, replace
 from math import inf

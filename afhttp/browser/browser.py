@@ -110,7 +110,7 @@ class Browser:
         self._refill_timer = asyncio.get_running_loop().call_later(delay, self._refill)
 
     async def take_context(self) -> Context:
-        """One that nobody has used, or a profile's own. The browser stays until it is given back to `dispose`."""
+        """An unused context, or a profile's own. The browser stays until it is given back to `dispose`."""
         if not self._spares:
             self._add_spare()
         spare = self._spares.popleft()

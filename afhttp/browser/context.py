@@ -21,7 +21,7 @@ def is_tab(target: Params) -> bool:
 
 
 def disguised(user_agent: str) -> str:
-    """Many sites serve "HeadlessChrome" a page that no person gets."""
+    """The user agent without "Headless", which many sites answer with a page that no person gets."""
     return user_agent.replace("HeadlessChrome", "Chrome")
 
 
@@ -113,7 +113,7 @@ class Context:
         return [it for it in targets if is_tab(it) and (self.shared or it["targetId"] in own)]
 
     async def tab_with(self, target_id: str) -> Tab:
-        """One of afhttp's own, or in a shared context anyone's, which is then attached to."""
+        """The tab with that id. In a shared context it may be someone else's, and is then attached to."""
         if (tab := self.tabs.get(target_id)) and not tab.session.ended:
             return tab
         if not self.shared or all(page["targetId"] != target_id for page in await self.pages()):
@@ -159,7 +159,7 @@ class Context:
         tab.discard_downloads()
 
     def page_appeared(self, session: CdpSession, target: Params) -> None:
-        """It is paused, and so is the page that opened it."""
+        """Take on or close a new tab. It is paused until then, and so is the page that opened it."""
         self.tabs = {key: tab for key, tab in self.tabs.items() if not tab.session.ended}
         if target["targetId"] in self._attaching or not self.source.backend.is_chromium:
             return
@@ -213,7 +213,7 @@ class Context:
         return list((await self.root.send("Storage.getCookies", **self._scope))["cookies"])
 
     async def set_cookies(self, cookies: list[Params]) -> None:
-        """One that has expired deletes its namesake. They go one by one, as one bad cookie would void a whole list."""
+        """Set cookies one by one, since a bad one would void a whole list. An expired one deletes its namesake."""
         replies = [self.root.send("Storage.setCookies", cookies=[cookie], **self._scope) for cookie in cookies]
         await asyncio.gather(*replies, return_exceptions=True)
         if self.root.ended:

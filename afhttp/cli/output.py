@@ -36,13 +36,13 @@ def _pairs(item: dict[str, Any]) -> list[str]:
 
 
 def one_line(values: Any) -> str:
-    """A page's words cannot start a line of their own, or speak to the terminal."""
+    """The text without line breaks or terminal controls, so that a page cannot forge a line."""
     words = (value if isinstance(value, str) else orjson.dumps(value).decode() for value in values)
     return _CONTROL.sub(" ", ", ".join(words))
 
 
 def _plain(payload: dict[str, Any]) -> str:
-    """A text that is the whole point of a command comes bare, with anything else that matters after it."""
+    """A result for `--output plain`: its main text bare, and then any other field that matters."""
     if payload.get("code") == "batch":
         return "\n".join(map(_plain, payload["results"]))
     if payload.get("code") == "pipeline_schema":
@@ -64,7 +64,7 @@ def _plain(payload: dict[str, Any]) -> str:
 
 
 def _json_line(event: Event) -> str:
-    """JSON lets the C1 controls stand as they are, and a terminal obeys them."""
+    """An event as JSON, with the C1 controls escaped too, since a terminal obeys them."""
     line = orjson.dumps(event).decode()
     return line if line.isascii() else _CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", line)
 

@@ -63,7 +63,7 @@ _NO_ARGUMENTS, _NO_OPTIONS = Options.model_construct(), SessionOptions.model_con
 
 @dataclass
 class Invocation:
-    """As much as could be understood, so that even a rejection goes where `--output-to` says."""
+    """A parsed command line. A rejected one keeps its output flags, so the error goes where they say."""
 
     common: Common = field(default_factory=Common)
     command: Command | None = None

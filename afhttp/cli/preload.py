@@ -1,4 +1,4 @@
-"""Loading the engine takes about as long as starting a browser, so a first command does both at once."""
+"""Loads the engine for a first command, and starts its browser meanwhile: the two take about as long."""
 
 import asyncio
 import contextlib

@@ -6,6 +6,7 @@ import logging
 import os
 import socket
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,12 @@ from pydantic import BaseModel
 
 from afhttp.cli import output, run_in_daemon
 from afhttp.cli.parser import Invocation
-from afhttp.cli.registry import Close, Completion, Container, CrawlFrom, FetchMany, Profiles, Report, Skill, UiTakeover
+from afhttp.cli.registry import CrawlFrom, FetchMany, UiTakeover
 from afhttp.ipc import addresses
 from afhttp.protocol import extras
 from afhttp.protocol.caller import Caller
-from afhttp.protocol.host_options import Control, HostOptions
-from afhttp.protocol.options import FetchOptions, McpOptions
+from afhttp.protocol.host_options import Control
+from afhttp.protocol.options import FetchOptions
 from afhttp.protocol.results import CloseResult, CommandResult, SessionResult
 from afhttp.server.signals import on_stop_signal
 
@@ -40,69 +41,123 @@ def run(invocation: Invocation) -> list[output.Message]:
 
 async def _work(invocation: Invocation) -> BaseModel:
     assert invocation.command
-    name, arguments, session = invocation.command.name, invocation.arguments, invocation.session(os.environ)
+    family, _, action = invocation.command.name.partition(" ")
     progress = partial(output.emit_progress, common=invocation.common)
-    if name == "session":
-        return SessionResult(session=session, running=False)
-    if name == "session list":
-        from afhttp.cli.commands.takeover import open_panels
-
-        return CommandResult(code="session", sessions=_ask_all("session"), panels=open_panels() or None)
-    if isinstance(arguments, Close):
-        closed = [result["session"] for result in _ask_all("close")] if arguments.all else []
-        for marker in Path(addresses.socket_folder()).glob("*.page" if arguments.all else f"{session}.page"):
-            marker.unlink()
-        return (
-            CommandResult(code="close", closed=bool(closed), sessions=closed)
-            if arguments.all
-            else CloseResult(session=session, closed=False)
-        )
-    if isinstance(arguments, Profiles):
-        from afhttp.cli.commands import profile
-
-        return profile.run(name.split()[1], arguments, os.environ)
-    if name.startswith("pipeline "):
-        from afhttp.cli.commands import pipeline
-
-        return await pipeline.run(name.split()[1], arguments)
-    if isinstance(arguments, Report):
-        from afhttp.cli.commands.report import write_report
-
-        return write_report(arguments.folder)
-    if isinstance(arguments, HostOptions):
-        from afhttp.server.host.server import Host
-
-        await (host := Host(arguments, Caller(), progress)).run()
-        return host.summary
-    if isinstance(arguments, Container):
-        from afhttp.cli.commands import container
-
-        return await container.run(name.split()[1], arguments, progress)
-    if isinstance(arguments, McpOptions):
-        extras.require("mcp", "`afhttp mcp`")
-        from afhttp.mcp.server import serve
-
-        await serve(arguments)
-        return CommandResult(code="mcp")
-    if isinstance(arguments, Skill):
-        from afhttp.cli.commands import skill
-
-        return skill.run(name.split()[1], arguments, os.environ)
-    if isinstance(arguments, Completion):
-        from afhttp.cli.completion import completion_script
-
-        return CommandResult(code="completion", script=completion_script(arguments.shell))
-    if name == "doctor":
-        from afhttp.cli.commands import doctor
-
-        return await doctor.run()
-    if name == "install":
-        from afhttp.browser.launch.install import install
-
-        return await asyncio.to_thread(
-            install, os.environ, lambda message: progress({"code": "install", "message": message})
-        )
+    if handler := _HANDLERS.get(family):
+        return await handler(_Call(action, invocation.arguments, invocation.session(os.environ), progress))
     return await _in_engine(invocation, progress)
+
+
+@dataclass
+class _Call:
+    action: str
+    """The second word of the command's name, if it has one."""
+    arguments: Any
+    session: str
+    progress: Callable[[dict[str, Any]], None]
+
+
+async def _session(call: _Call) -> BaseModel:
+    if call.action != "list":
+        return SessionResult(session=call.session, running=False)
+    from afhttp.cli.commands.takeover import open_panels
+
+    return CommandResult(code="session", sessions=_ask_all("session"), panels=open_panels() or None)
+
+
+async def _close(call: _Call) -> BaseModel:
+    folder = Path(addresses.socket_folder())
+    if not call.arguments.all:
+        for marker in folder.glob(f"{call.session}.page"):
+            marker.unlink()
+        return CloseResult(session=call.session, closed=False)
+    closed = [result["session"] for result in _ask_all("close")]
+    for marker in folder.glob("*.page"):
+        marker.unlink()
+    return CommandResult(code="close", closed=bool(closed), sessions=closed)
+
+
+async def _profile(call: _Call) -> BaseModel:
+    from afhttp.cli.commands import profile
+
+    return profile.run(call.action, call.arguments, os.environ)
+
+
+async def _pipeline(call: _Call) -> BaseModel:
+    from afhttp.cli.commands import pipeline
+
+    return await pipeline.run(call.action, call.arguments)
+
+
+async def _report(call: _Call) -> BaseModel:
+    from afhttp.cli.commands.report import write_report
+
+    return write_report(call.arguments.folder)
+
+
+async def _host(call: _Call) -> BaseModel:
+    from afhttp.server.host.server import Host
+
+    host = Host(call.arguments, Caller(), call.progress)
+    await host.run()
+    return host.summary
+
+
+async def _container(call: _Call) -> BaseModel:
+    from afhttp.cli.commands import container
+
+    return await container.run(call.action, call.arguments, call.progress)
+
+
+async def _mcp(call: _Call) -> BaseModel:
+    extras.require("mcp", "`afhttp mcp`")
+    from afhttp.mcp.server import serve
+
+    await serve(call.arguments)
+    return CommandResult(code="mcp")
+
+
+async def _skill(call: _Call) -> BaseModel:
+    from afhttp.cli.commands import skill
+
+    return skill.run(call.action, call.arguments, os.environ)
+
+
+async def _completion(call: _Call) -> BaseModel:
+    from afhttp.cli.completion import completion_script
+
+    return CommandResult(code="completion", script=completion_script(call.arguments.shell))
+
+
+async def _doctor(_: _Call) -> BaseModel:
+    from afhttp.cli.commands import doctor
+
+    return await doctor.run()
+
+
+async def _install(call: _Call) -> BaseModel:
+    from afhttp.browser.launch.install import install
+
+    return await asyncio.to_thread(
+        install, os.environ, lambda text: call.progress({"code": "install", "message": text})
+    )
+
+
+_HANDLERS = {
+    "close": _close,
+    "completion": _completion,
+    "container": _container,
+    "doctor": _doctor,
+    "host": _host,
+    "install": _install,
+    "mcp": _mcp,
+    "pipeline": _pipeline,
+    "profile": _profile,
+    "report": _report,
+    "session": _session,
+    "skill": _skill,
+}
+"""By a command's first word. Each imports only what it needs; the other commands need the engine."""
 
 
 async def _in_engine(invocation: Invocation, progress: Callable[[dict[str, Any]], None]) -> BaseModel:

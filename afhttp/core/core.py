@@ -32,7 +32,7 @@ _SENSITIVE = {"no_network_redact": "network_redact_off", "capture_ws": "capture_
 
 
 def deadline_for(options: CallOptions, caller: Caller, in_daemon: bool = True) -> Deadline:
-    """Waiting for a turn is not counted, unless the caller set a time and is behind other people's calls."""
+    """The call's deadline. Time in a queue counts only if the caller set a timeout on a call to a daemon."""
     usual = None if "timeout_ms" in options.model_fields_set else caller.milliseconds("AFHTTP_DEFAULT_TIMEOUT")
     is_set = bool(usual) or "timeout_ms" in options.model_fields_set
     return Deadline(usual or options.timeout_ms, counts_queueing=in_daemon and is_set)

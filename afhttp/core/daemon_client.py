@@ -30,7 +30,7 @@ class DaemonLink:
 
     @classmethod
     async def to_owner(cls, owner: OwnedByDaemon) -> "DaemonLink | None":
-        """None, after a moment, if that daemon is on its way out and the profile is about to be free."""
+        """A link to the daemon that has a profile. None, after a moment, if that daemon is shutting down."""
         if sock := addresses.connect(owner.folder, owner.session):
             sock.close()
             return cls(owner.folder, owner.session)

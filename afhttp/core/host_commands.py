@@ -75,7 +75,7 @@ class _Controller:
         return CommandResult(code="tab_closed", target_id=target_id)
 
     def _redacted(self, text: str) -> str:
-        """Any session here may have typed a password into that browser."""
+        """The text as every session's redactor leaves it, since any of them may have typed a password."""
         for redactor in (Redactor(), *(session.redactor for session in self.core.sessions.values())):
             text = redactor.url(text)
         return text
@@ -153,7 +153,7 @@ class _Controller:
 
 
 async def _send(context: Context, target_id: str, arguments: Cdp) -> dict[str, Any]:
-    """In a session of its own, so that it cannot switch off the request policy of afhttp's."""
+    """Send a raw CDP command, in a session of its own so that it cannot switch off afhttp's request policy."""
     assert isinstance(arguments.params, dict)
     root = context.root
     browser = root.connection.session((await root.send("Target.attachToBrowserTarget"))["sessionId"])

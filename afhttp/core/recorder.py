@@ -69,7 +69,7 @@ class Recording:
         return written
 
     def _without_secrets(self, key: str, value: Any, redactor: Redactor) -> Any:
-        """Judged only now, since a value may have turned out to be a secret after it was entered."""
+        """The value with secrets replaced by inputs. This waits for the export, since a secret may be learnt late."""
         if isinstance(value, list):
             return [self._without_secrets(key, item, redactor) for item in value]
         if not isinstance(value, str) or INPUT.fullmatch(value):

@@ -29,7 +29,7 @@ OWNER_ROUNDS = 200
 async def _where_the_profile_is(
     session: LiveSession | None, here: Callable[[], Awaitable[T]], there: Callable[[DaemonLink, str], Awaitable[T]]
 ) -> T:
-    """there: makes the call in another daemon, as the guest of that name."""
+    """Make a call `here` or, if another daemon has its profile, `there`, as the guest of the given name."""
     for _ in range(OWNER_ROUNDS):
         if session and session.host:
             return await session.forwarded(there(session.host, session.name))

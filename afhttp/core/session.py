@@ -147,7 +147,7 @@ class LiveSession:
             self.lost = f"its browser exited while it showed {self._marked}"
 
     def mark(self) -> None:
-        """Leave word of the open page, so that a later daemon can say what was lost instead of showing a blank one."""
+        """Write the open page's URL to a marker file, so that a later daemon can say what was lost."""
         page = self.tabs.active
         url = self.redactor.url(page.url)[:500] if page else ""
         if page:

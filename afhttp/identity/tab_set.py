@@ -47,7 +47,7 @@ class TabSet:
 
     @property
     def pages(self) -> dict[str, Page]:
-        """Without those that have closed themselves. One that has crashed stays, and says so."""
+        """The open pages by tab name. One that has crashed stays, so that it can say so."""
         for name, page in list(self._pages.items()):
             if page.tab.closed:
                 del self._pages[name]
@@ -204,7 +204,7 @@ class TabSet:
         return kept
 
     def close_all(self, leave_open: bool = False) -> None:
-        """Those that someone else opened are only left."""
+        """Close the tabs. Those that someone else opened are only detached from."""
         borrowed, undo = self._loan or (None, contextlib.ExitStack())
         self._loan = None
         with undo:

@@ -1,4 +1,4 @@
-"""Sending a command line to a daemon and printing its answer. The launcher imports this, so it loads only C modules."""
+"""Sends a command line to a daemon and prints the answer. The launcher imports this, so it loads only C modules."""
 
 import _json
 import _socket

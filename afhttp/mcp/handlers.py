@@ -60,7 +60,7 @@ class Work:
         return await self.client.fetch(url, **self._options | options)  # A clean tab is waiting for this one.
 
     def _reply(self, result: FetchResult | CommandResult, text: str, *notes: str) -> str:
-        """Whether it is the page at all comes first, and in afhttp's own words."""
+        """A tool's answer. A status or a wall comes first, outside the page's untrusted text."""
         status, kind = getattr(result, "status", None) or 200, getattr(result, "page_kind", None)
         head = [] if status == 200 else [f"status {status}"]
         if kind:
@@ -99,7 +99,9 @@ class Work:
         )
 
     async def act(self, action: str, target: str | None = None, value: str | None = None) -> str:
-        given: dict[str, Any] = {"selector" if action == "scroll" else "target": target} if target else {}
+        given: dict[str, Any] = {}
+        if target:
+            given["selector" if action == "scroll" else "target"] = target
         if value is not None:
             if not (option := ACTIONS[action]):
                 raise AfhttpError("invalid_argument", f"{action} takes no value")

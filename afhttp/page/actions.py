@@ -106,7 +106,7 @@ async def _popup(run: Run, tab: Tab) -> Page | None:
 
 
 async def location_of(tab: Tab) -> ActionResult:
-    """Asked of the browser and not of the page, which may be held up by a dialog."""
+    """The tab's URL, title and status. The browser is asked, since a dialog may hold the page."""
     request = tab.main_request
     return {
         "url": tab.frames.main.url[:2000],

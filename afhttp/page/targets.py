@@ -19,7 +19,7 @@ _LISTED = 3
 
 
 def patience(run: Run, seconds: float) -> float:
-    """The page has settled, so waiting long would only delay the error. A caller who set a timeout gets all of it."""
+    """When to give up on a target: soon, since the page has settled, unless the caller set a timeout."""
     insists = "timeout_ms" in run.options.model_fields_set
     return run.deadline.last_call if insists else min(run.deadline.last_call, time.monotonic() + seconds)
 

@@ -1,4 +1,4 @@
-"""What a wait amounted to, as warnings and as the trace."""
+"""The warnings and the trace that come of waiting for a page."""
 
 from collections.abc import Iterable
 
@@ -24,7 +24,7 @@ def _warn_of(run: Run, failed: Traffic, prefix: str = "") -> None:
 
 
 def report_refusals(run: Run, tab: Tab, since: float) -> None:
-    """An action's input arrived, and a page may show no sign that what it asked for was turned down."""
+    """Warn of a form that the browser did not send, or a write that the server refused. A page may show neither."""
     if tab.form_problem:
         run.warn("form_invalid", f"the form was not sent; {tab.form_problem}")
     for sent in reversed(tab.network.exchanges):

@@ -107,7 +107,7 @@ def plan(options: PageOptions, binding: Binding | None, catalogue: Catalogue, pa
 
 
 def _implied(options: PageOptions) -> list[str]:
-    """An option that shapes an artifact asks for that artifact, or it would be silently ignored."""
+    """The artifacts that other options imply. Without them those options would be silently ignored."""
     logs_more = options.capture_ws or options.capture_sse or options.network_bodies in ("xhr", "all")
     narrows = (options.selector or options.main or options.no_links) and {"content", "content_json", "text"}.isdisjoint(
         options.want or ()

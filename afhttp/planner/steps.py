@@ -1,4 +1,4 @@
-"""Everything that can be wrong with a pipeline, found before any request is made."""
+"""Checks a pipeline's steps and binds its inputs, before any request is made."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field

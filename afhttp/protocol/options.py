@@ -218,8 +218,13 @@ class CallOptions(Options):
 
     def unhonoured_by(self, source: str) -> str | None:
         """Why these options cannot go with a browser that is elsewhere."""
-        impossible = ["proxy_url", "ca_cert"] * (getattr(self, "render", None) != "none")
-        impossible += ["profile"] * (source != "endpoint_url") + ["session_name", "cookie_jar"] * (source != "provider")
+        impossible = []
+        if getattr(self, "render", None) != "none":
+            impossible += ["proxy_url", "ca_cert"]
+        if source != "endpoint_url":
+            impossible.append("profile")
+        if source != "provider":
+            impossible += ["session_name", "cookie_jar"]
         clash = [*self._launching(), *(name for name in impossible if getattr(self, name) is not None)]
         return f"{spelled(clash[0])} cannot be combined with {spelled(source)}" if clash else None
 

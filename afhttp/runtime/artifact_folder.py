@@ -35,7 +35,7 @@ def _root_in(cwd: str, temp: str) -> Path:
 
 
 def default_root(caller: Caller) -> Path:
-    """The temp directory is shared, so someone else may have put a folder or a link where ours should be."""
+    """The user's own output folder. The temp directory is shared, so it is checked for being someone else's."""
     root = _root_in(caller.cwd, caller.env.get("TMPDIR") or caller.env.get("TEMP") or "/tmp")
     try:
         status = root.lstat()

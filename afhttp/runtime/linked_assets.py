@@ -21,7 +21,7 @@ _BROWSER_GETS_NOTHING = ("request_blocked", "dns_resolution_failed", "tls_error"
 
 
 async def _text_of(run: Run, url: str, max_bytes: int) -> str | None:
-    """Empty if a browser would get nothing of use either, and None if there is no telling."""
+    """A linked file's text. Empty if a browser would get nothing either, and None if it could not be read."""
 
     jar, policy = CookieJar(run.tabs.identity.state.live_cookies), run.outbound.policy
 

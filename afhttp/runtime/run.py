@@ -134,7 +134,7 @@ class Run:
         return [shown.status] if is_opening else []
 
     def warn(self, code: WarningCode, detail: str, artifact: str = "content", request_id: str | None = None) -> None:
-        """A warning belongs to its stage, and goes with it if the page has to be read again."""
+        """Add a warning to the result. It is dropped with its stage if the page has to be read again."""
         warning = FetchWarning(artifact=artifact, code=code, detail=detail, request_id=request_id)
         current_attempt.get().warnings.append(warning)
 

@@ -116,7 +116,7 @@ class Handover:
             self._keep(tab.id, kept.tabs)
 
     def keep_connected(self, identity: Identity) -> None:
-        """A panel on someone else's browser works only as long as the connection does."""
+        """Hold the connection to someone else's browser open for as long as a panel's URL works."""
         self._keep(os.urandom(8).hex(), TabSet(self._identities.share(identity), outlives_call=True))
 
     def _keep(self, tab_id: str, tabs: TabSet) -> None:

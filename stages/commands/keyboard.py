@@ -1,4 +1,4 @@
-"""What is done with the keyboard."""
+"""`fill`, `type`, `press` and `focus`."""
 
 from dataclasses import replace
 from typing import Annotated

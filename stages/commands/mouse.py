@@ -1,4 +1,4 @@
-"""What is done with the mouse."""
+"""`click`, `dblclick`, `hover`, `drag`, `check`, `uncheck`, `scroll` and `scrollintoview`."""
 
 import json
 from collections.abc import Awaitable

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from afhttp.cli.parser import command_parser, parse
+from afhttp.cli.registry import find_command
 from afhttp.protocol.errors import REJECTIONS
 from tests.harness import AFHTTP, PAGE, closed_port_url, eventually
 
@@ -47,7 +48,10 @@ def test_a_rejection_names_its_rule_and_never_the_value(cli, server, arguments, 
 
 @given(
     st.lists(
-        st.sampled_from([*command_parser("fetch").takes_value, "fetch", "--", "-", "a=b", "1", "--x=", ""]) | st.text(),
+        st.sampled_from(
+            [*command_parser(find_command("fetch")).takes_value, "fetch", "--", "-", "a=b", "1", "--x=", ""]
+        )
+        | st.text(),
         max_size=6,
     )
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import afhttp
-from afhttp.core.core import MAX_RUNS
+from afhttp.core.fetch import MAX_RUNS
 from afhttp.core.session_commands import MAX_QUEUED
 from tests.harness import AFHTTP, PAGE, Reply, checked, eventually, refusal
 

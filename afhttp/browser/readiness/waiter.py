@@ -261,7 +261,7 @@ class Waiter:
 
 
 def _is_sound(sample: Any) -> bool:
-    """The probe shares its built-ins with the page, so it may answer anything."""
+    """Whether a sample has the right shape. The probe shares its built-ins with the page, which may break them."""
     try:
         seen, work = sample["view"], sample["work"]
         counted = all(

@@ -200,16 +200,23 @@ def _signs(tree: Tree, scripting: Scripting, url: str, chars: int, hidden_chars:
         return
     if scripting.notice and chars < LONG_CHARS:
         yield "it says that it needs JavaScript"
-    if any(_chars(mount) < 30 and _is_own(mount) for mount in root.select(PATTERNS["mounts"])):
-        if not scripting.generated:
-            yield "its mount point is empty"
+    mounts = [] if scripting.generated else root.select(PATTERNS["mounts"])
+    thin_mounts = [mount for mount in mounts if _chars(mount) < 30 and _is_own(mount)]
+    if not all(map(_is_a_brief_page, thin_mounts)):
+        yield "its mount point is empty"
     if hidden_chars > max(chars, 200) and chars < LONG_CHARS:
         yield "most of its text is hidden until a script shows it"
     yield from _placeholders(root, scripting, chars)
     yield from _inline_intentions(root, scripting, chars)
     can_change = scripting.external or may_change_page(scripting.inline)
-    if chars == 0 or (chars < THIN_CHARS and can_change and not scripting.generated):
+    if chars == 0 or thin_mounts or (chars < THIN_CHARS and can_change and not scripting.generated):
         yield MERELY_SHORT
+
+
+def _is_a_brief_page(mount: Element) -> bool:
+    """A heading and a paragraph may be all that there is. Its scripts then decide, as for any short page."""
+    parts = (mount.select_one("h1"), mount.select_one("p"))
+    return all(part is not None and part.text.strip() for part in parts)
 
 
 def _is_own(element: Element) -> bool:
