@@ -34,6 +34,8 @@ def checked(event):
     if event["kind"] == "error":
         assert payload["hint"]
         provoked["error"].add(payload["code"])
+    elif event["kind"] == "progress" and payload.get("code") == "fetch_failed":
+        provoked["error"].add(payload["error"]["code"])
     provoked["warning"].update(warning["code"] for warning in payload.get("warnings", ()))
     return event
 
