@@ -127,7 +127,7 @@ class Run:
     def post_statuses(self) -> list[int | None]:
         """The status of each hop of the opening request that was no GET or HEAD. None: it got no answer."""
         request, shown = self.outbound.request, self.page.tab.main_request if self.page else None
-        if self.exchanges or shown is None or request.method in ("GET", "HEAD"):
+        if self.exchanges or shown is None or request.repeatable:
             return [hop.status for hop in self.exchanges if hop.method not in REPEATABLE_METHODS]
         # The browser logs the request as the GET that it was before interception.
         is_opening = shown.redirect_from is None and shown.url == request.url.partition("#")[0]

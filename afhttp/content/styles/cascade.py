@@ -99,8 +99,9 @@ def sheets_of(root: Element, base_url: str, linked: Mapping[str, str]) -> Sheets
         sheets.rules += rules_of(text, media)
         for name in layers_of(text):
             sheets.layers.setdefault(name, len(sheets.layers))
-        lays_over_pictures = ("absolute" in text or "grid-area" in text) and root.select_one(_PICTURES) is not None
-        sheets.paints = sheets.paints or lays_over_pictures or bool(_PAINT.search(text))
+        if not sheets.paints:
+            lays_over_pictures = ("absolute" in text or "grid-area" in text) and root.select_one(_PICTURES) is not None
+            sheets.paints = lays_over_pictures or bool(_PAINT.search(text))
 
     for source in _sources(root, base_url):
         add(*source)
